@@ -19,6 +19,7 @@
 
   <modules>
     <module>fencing</module>
+    <module>core</module>
   </modules>
 
   <properties>

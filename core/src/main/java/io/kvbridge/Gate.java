@@ -1,0 +1,11 @@
+package io.kvbridge;
+
+import java.util.concurrent.CompletionStage;
+
+/** What a view waits for before its bytes are touched. A gate that fails fails its grant or copy. */
+public interface Gate {
+    /** Opens when the stage completes, and fails if it does. For work on a GPU see {@link Gpu#afterStream}. */
+    static Gate of(CompletionStage<?> stage) {
+        throw new UnsupportedOperationException();
+    }
+}

@@ -1,0 +1,46 @@
+package io.kvbridge;
+
+import java.io.IOException;
+import java.lang.foreign.MemorySegment;
+import java.util.Map;
+
+/** One GPU, used through its driver's primary context. It needs the {@code kvbridge-gpu} module. */
+public interface Gpu extends AutoCloseable {
+    /**
+     * Opens a GPU of the kind {@code cuda} or {@code level-zero}, counted from 0.
+     *
+     * @throws UnavailableException with the reason, if there is no such module, driver or device
+     */
+    static Gpu open(String kind, int index) throws UnavailableException {
+        throw new UnsupportedOperationException();
+    }
+
+    String kind();
+
+    int index();
+
+    /** What the driver says of the device: {@code name}, {@code pciId}, {@code memoryBytes} and more. */
+    Map<String, String> identity();
+
+    /** True if the driver is a test double. */
+    boolean simulated();
+
+    /**
+     * A gate that opens once the work now queued on the engine's stream (a {@code CUstream}, or a Level Zero immediate
+     * command list) is done. While it is pending, the operations behind it do not settle.
+     */
+    Gate afterStream(long stream);
+
+    /** As {@link #afterStream}, for an event that the engine has already recorded. */
+    Gate afterEvent(long event);
+
+    /** Copies device memory to a native segment and waits. It is a plain copy: no hold is checked or taken. */
+    void read(long address, MemorySegment to) throws IOException;
+
+    /** Copies a native segment to device memory and waits. It is a plain copy: no hold is checked or taken. */
+    void write(MemorySegment from, long address) throws IOException;
+
+    /** Lets go of the device. Retire its pools and close the bridges that used it first. */
+    @Override
+    void close();
+}

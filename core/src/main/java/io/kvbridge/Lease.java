@@ -1,0 +1,36 @@
+package io.kvbridge;
+
+import java.util.concurrent.CompletionStage;
+
+/** A hold on an ordered list of a pool's blocks. */
+public interface Lease extends AutoCloseable {
+    Pool pool();
+
+    /** The pool's ids of the blocks, in order, as a fresh array. */
+    int[] blocks();
+
+    /** Every byte of every plane of the blocks. */
+    View view();
+
+    /**
+     * Declares that the engine itself writes to a view of this lease until the result is closed, so that no transfer
+     * overlaps it. A gated access to the same lease may overlap it, and then waits for it as well as for its gate.
+     *
+     * @throws ConflictException if the view overlaps any other unsettled access
+     */
+    Writing writing(View view);
+
+    /** Completes once the lease is closed and all its operations have settled. Only then may the blocks be reused. */
+    CompletionStage<Void> released();
+
+    /** Gives up the caller's hold, and returns at once. Operations in flight go on, and keep the blocks held. */
+    @Override
+    void close();
+
+    /** A write that the engine has declared. */
+    interface Writing extends AutoCloseable {
+        /** Says that the write is over. */
+        @Override
+        void close();
+    }
+}

@@ -1,0 +1,33 @@
+package io.kvbridge;
+
+import java.util.Optional;
+import java.util.concurrent.CompletionStage;
+
+/**
+ * Anything that ends in an outcome. Its verdict is decided once, and never changes. It has settled when nothing can
+ * touch its memory any more, which may be later.
+ */
+public interface Operation {
+    /** The outcome if the operation has settled. It never blocks. */
+    Optional<Outcome> poll();
+
+    /**
+     * Waits until the operation has settled. An interrupt cancels it, but the wait goes on, and the thread stays
+     * interrupted.
+     *
+     * @throws QuarantinedException if there is no proof by the drain deadline
+     */
+    Outcome await();
+
+    /** Completes once the operation has settled: after a quarantine, only if a proof still comes. */
+    CompletionStage<Outcome> settled();
+
+    /** The early word, for a scheduler that wants to recompute at once. The memory is not yet safe to reuse. */
+    CompletionStage<Outcome> verdict();
+
+    /** Completes if the operation has no proof by its drain deadline, and otherwise never. */
+    CompletionStage<Outcome> quarantined();
+
+    /** Fails the operation unless it has a verdict, and returns at once. */
+    void cancel();
+}

@@ -1,0 +1,9 @@
+package io.kvbridge;
+
+import java.util.Optional;
+
+/** A message on its way to another bridge's handler. */
+public interface Request extends Operation {
+    /** The handler's answer, once the request has succeeded. */
+    Optional<String> reply();
+}

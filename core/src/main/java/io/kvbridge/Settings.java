@@ -1,0 +1,50 @@
+package io.kvbridge;
+
+import java.time.Duration;
+import java.util.concurrent.Executor;
+import java.util.function.Consumer;
+import java.util.function.Function;
+
+/** How a bridge starts. Immutable: each method returns a changed copy. */
+public interface Settings {
+    /** A bridge that does not listen, has no secret, and may use every path that is installed. */
+    static Settings defaults() {
+        throw new UnsupportedOperationException();
+    }
+
+    /**
+     * Listens on {@code HOST:PORT} or {@code [IPV6]:PORT}; port 0 picks one. A bridge must listen to grant. Beyond
+     * loopback it needs a {@link #secret} or {@link #withoutSecret}.
+     */
+    Settings listen(String address);
+
+    /** The address to put in tickets, where peers cannot dial the bound one. Port 0 stands for the bound port. */
+    Settings advertise(String address);
+
+    /** The secret that both ends of every connection must prove. It never crosses the wire. */
+    Settings secret(String secret);
+
+    /** Allows listening beyond loopback with no secret, so that anybody who reaches the port is a peer. */
+    Settings withoutSecret();
+
+    /** Uses only these transports ({@code local}) or paths ({@code local/ring}), in either role. */
+    Settings paths(String... names);
+
+    /** How long after its verdict a source waits for a reader that may still be reading. One second by default. */
+    Settings grace(Duration grace);
+
+    /** How long an operation may lack proof that it has stopped before it is quarantined. Five seconds by default. */
+    Settings drainTimeout(Duration timeout);
+
+    /** Called with a description each time something is quarantined, so that the engine can end the process. */
+    Settings onQuarantine(Consumer<String> containment);
+
+    /** Answers {@link Bridge#request}. It may block. If it throws, the peer is refused with the exception's message. */
+    Settings onRequest(Function<String, String> handler);
+
+    /** Runs stages and hooks; it must not run them on the calling thread. By default each gets a virtual thread. */
+    Settings callbackExecutor(Executor executor);
+
+    /** Sets a tuning option of the core or of a transport. {@code docs/settings.md} lists them. */
+    Settings option(String name, String value);
+}

@@ -1,0 +1,28 @@
+package io.kvbridge;
+
+/** A grant as a short string, for the engine to carry on its own channel. It is a secret: {@code toString} hides it. */
+public interface Ticket {
+    /**
+     * Reads what {@link #encode} wrote, in this or an earlier release.
+     *
+     * @throws IllegalArgumentException naming the cause, but never the text
+     */
+    static Ticket decode(String text) {
+        throw new UnsupportedOperationException();
+    }
+
+    /** URL-safe ASCII. */
+    String encode();
+
+    /** Where the owner listens. */
+    String address();
+
+    /** True for a write grant, false for a read grant. */
+    boolean writable();
+
+    /** How many views the grant has. */
+    int partCount();
+
+    /** The whole of one of the grant's views. */
+    Part part(int index);
+}

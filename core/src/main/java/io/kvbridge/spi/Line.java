@@ -1,0 +1,14 @@
+package io.kvbridge.spi;
+
+import java.io.IOException;
+import java.nio.channels.GatheringByteChannel;
+import java.nio.channels.ScatteringByteChannel;
+
+/** A connected, non-blocking socket. The core watches it and closes it. */
+public interface Line extends ScatteringByteChannel, GatheringByteChannel {
+    /** Whether the other end has a loopback address, or this end's own. */
+    boolean loopback();
+
+    /** Fixes the size of the kernel's send and receive buffers, which otherwise tune themselves. */
+    void bufferBytes(int bytes) throws IOException;
+}

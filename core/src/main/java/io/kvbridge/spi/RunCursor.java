@@ -1,0 +1,134 @@
+package io.kvbridge.spi;
+
+import java.lang.foreign.MemorySegment;
+
+/** A position in {@link Runs}. It allocates nothing as it moves, and one thread uses it at a time. */
+public final class RunCursor {
+    private final Runs runs;
+    private long position;
+
+    private int plane;
+    private long planeAddress;
+    private long strideBytes;
+    private long runOffset;
+    private long runLength;
+    private long runStride;
+    private long runsPerBlock;
+    private MemorySegment segment = MemorySegment.NULL;
+
+    private int block;
+    private long run;
+    private long within;
+
+    RunCursor(Runs runs, long position) {
+        this.runs = runs;
+        seek(position);
+    }
+
+    public Runs runs() {
+        return runs;
+    }
+
+    /** How many bytes lie before the cursor. */
+    public long position() {
+        return position;
+    }
+
+    public void seek(long to) {
+        position = to;
+        if (to >= runs.bytes()) {
+            return;
+        }
+        enter(runs.planeAt(to));
+        long inPlane = to - runs.planeStart(plane);
+        long runsBefore = inPlane / runLength;
+        within = inPlane - runsBefore * runLength;
+        block = (int) (runsBefore / runsPerBlock);
+        run = runsBefore - block * runsPerBlock;
+    }
+
+    /** The address of the next byte. */
+    public long address() {
+        return planeAddress + offsetInPlane();
+    }
+
+    /** The memory of the plane that the next byte lies in, if the CPU may touch it. */
+    public MemorySegment segment() {
+        return segment;
+    }
+
+    /** Where the next byte lies within {@link #segment}. */
+    public long offsetInPlane() {
+        return runs.blockIds[runs.firstBlock + block] * strideBytes + runOffset + run * runStride + within;
+    }
+
+    /** How many bytes, up to {@code limit}, lie side by side from here on. Neighbouring blocks of a plane merge. */
+    public long contiguous(long limit) {
+        long bytes = runLength - within;
+        if (runLength == strideBytes) {
+            int[] ids = runs.blockIds;
+            int end = runs.firstBlock + runs.blockCount;
+            for (int i = runs.firstBlock + block + 1; bytes < limit && i < end && ids[i] == ids[i - 1] + 1; i++) {
+                bytes += runLength;
+            }
+        }
+        return Math.min(bytes, limit);
+    }
+
+    public void advance(long bytes) {
+        long reached = within + bytes;
+        if (reached > runLength) {
+            seek(position + bytes);
+            return;
+        }
+        position += bytes;
+        within = reached;
+        if (reached == runLength) {
+            nextRun();
+        }
+    }
+
+    /** Copies the next bytes of host memory to a buffer, and advances. */
+    public void copyTo(MemorySegment buffer, long offset, long bytes) {
+        for (long end = offset + bytes; offset < end; ) {
+            long step = contiguous(end - offset);
+            MemorySegment.copy(segment, offsetInPlane(), buffer, offset, step);
+            advance(step);
+            offset += step;
+        }
+    }
+
+    /** Copies a buffer to the next bytes of host memory, and advances. */
+    public void copyFrom(MemorySegment buffer, long offset, long bytes) {
+        for (long end = offset + bytes; offset < end; ) {
+            long step = contiguous(end - offset);
+            MemorySegment.copy(buffer, offset, segment, offsetInPlane(), step);
+            advance(step);
+            offset += step;
+        }
+    }
+
+    private void nextRun() {
+        within = 0;
+        if (++run == runsPerBlock) {
+            run = 0;
+            if (++block == runs.blockCount && position < runs.bytes()) {
+                block = 0;
+                enter(plane + 1);
+            }
+        }
+    }
+
+    private void enter(int index) {
+        Memory.Area area = runs.planes.get(index);
+        Runs.Pattern pattern = runs.pattern();
+        plane = index;
+        planeAddress = area.address();
+        strideBytes = area.strideBytes();
+        segment = area.segment() == null ? MemorySegment.NULL : area.segment();
+        runOffset = pattern == null ? 0 : pattern.offset();
+        runLength = pattern == null ? area.blockBytes() : pattern.length();
+        runStride = pattern == null ? 0 : pattern.stride();
+        runsPerBlock = pattern == null ? 1 : pattern.count();
+    }
+}

@@ -1,0 +1,21 @@
+import org.jspecify.annotations.NullMarked;
+
+/** Moves KV-cache blocks between processes. Start at {@link io.kvbridge.Bridge}. */
+@NullMarked
+module io.kvbridge {
+    requires io.kvbridge.fencing;
+    requires org.slf4j;
+    requires static transitive org.jspecify;
+
+    exports io.kvbridge;
+    exports io.kvbridge.spi to
+            io.kvbridge.conformance,
+            io.kvbridge.gpu,
+            io.kvbridge.transport.local,
+            io.kvbridge.transport.nixl,
+            io.kvbridge.transport.rdma,
+            io.kvbridge.transport.tcp;
+
+    uses io.kvbridge.spi.DeviceProvider;
+    uses io.kvbridge.spi.TransportProvider;
+}
