@@ -20,6 +20,7 @@
   <modules>
     <module>fencing</module>
     <module>core</module>
+    <module>conformance</module>
   </modules>
 
   <properties>
