@@ -21,6 +21,8 @@
     <module>fencing</module>
     <module>core</module>
     <module>conformance</module>
+    <module>doubles</module>
+    <module>bindings</module>
   </modules>
 
   <properties>
@@ -59,6 +61,12 @@
         <groupId>io.kvbridge</groupId>
         <artifactId>kvbridge-bindings</artifactId>
         <version>${project.version}</version>
+      </dependency>
+      <dependency>
+        <groupId>io.kvbridge</groupId>
+        <artifactId>kvbridge-doubles</artifactId>
+        <version>${project.version}</version>
+        <scope>test</scope>
       </dependency>
       <dependency>
         <groupId>io.kvbridge</groupId>

@@ -1,0 +1,121 @@
+package io.kvbridge.bindings;
+
+import java.io.IOException;
+import java.lang.foreign.MemorySegment;
+import java.lang.reflect.Method;
+import java.nio.file.Path;
+import java.util.Arrays;
+import java.util.HashMap;
+import java.util.List;
+import java.util.Locale;
+import java.util.Map;
+import java.util.Set;
+
+/**
+ * A library that is loaded, and has the functions that its generated class calls. Load it before touching any class of
+ * its generated package: a class that fails to initialize stays broken for the life of the JVM.
+ */
+public final class NativeLibrary {
+    private static final String DOUBLE_MARK = "kvbridge_test_double";
+    private static final String ADDRESS_SUFFIX = "$address";
+    private static final Map<Class<?>, NativeLibrary> LOADED = new HashMap<>();
+
+    private final DynamicLinker linker;
+    private final MemorySegment handle;
+    private final Path file;
+
+    private NativeLibrary(DynamicLinker linker, MemorySegment handle, Path file) {
+        this.linker = linker;
+        this.handle = handle;
+        this.file = file;
+    }
+
+    /**
+     * The file to load for a library such as {@code cuda}: the system property {@code kvbridge.cuda.library}, or else
+     * the environment's {@code KVBRIDGE_CUDA_LIBRARY}, or else its usual name.
+     */
+    public static String chosenFile(String library, String usualName) {
+        String chosen = System.getProperty(
+                "kvbridge." + library + ".library",
+                System.getenv("KVBRIDGE_" + library.toUpperCase(Locale.ROOT) + "_LIBRARY"));
+        return chosen == null || chosen.isBlank() ? usualName : chosen;
+    }
+
+    /**
+     * Loads a library for the life of the process. A generated class can be bound to one file only, so once a call has
+     * succeeded, later ones return the same library. A failure leaves nothing behind, and may be tried again.
+     *
+     * @param header the generated class of the library's functions, which this does not initialize
+     * @param file a path, or a name for the dynamic linker to search for
+     * @param optional the functions that older versions lack; ask {@link #has} before calling one
+     * @param fix what to tell a user who has no such library, or too old a one
+     */
+    public static synchronized NativeLibrary load(Class<?> header, String file, Set<String> optional, String fix)
+            throws MissingLibraryException {
+        NativeLibrary library = LOADED.get(header);
+        if (library == null) {
+            checkPlatform(System.getProperty("os.name"), System.getProperty("os.arch"));
+            library = open(requiredFunctions(header, optional), file, fix);
+            LOADED.put(header, library);
+        }
+        return library;
+    }
+
+    public Path file() {
+        return file;
+    }
+
+    public boolean has(String symbol) {
+        return linker.find(handle, symbol).isPresent();
+    }
+
+    /** True if it is a test double. */
+    public boolean simulated() {
+        return has(DOUBLE_MARK);
+    }
+
+    static void checkPlatform(String system, String architecture) throws MissingLibraryException {
+        if (!system.equals("Linux") || !architecture.equals("amd64")) {
+            throw new MissingLibraryException("the native bindings fit Linux on amd64, and this is " + system + " on "
+                    + architecture + "; use host memory and the tcp transport");
+        }
+    }
+
+    private static List<String> requiredFunctions(Class<?> header, Set<String> optional) {
+        return Arrays.stream(header.getMethods())
+                .map(Method::getName)
+                .filter(name -> name.endsWith(ADDRESS_SUFFIX))
+                .map(name -> name.substring(0, name.length() - ADDRESS_SUFFIX.length()))
+                .filter(name -> !optional.contains(name))
+                .sorted()
+                .toList();
+    }
+
+    private static NativeLibrary open(List<String> required, String file, String fix) throws MissingLibraryException {
+        try {
+            DynamicLinker linker = new DynamicLinker();
+            MemorySegment handle = linker.open(file);
+            List<String> missing = required.stream()
+                    .filter(name -> linker.find(handle, name).isEmpty())
+                    .toList();
+            if (!missing.isEmpty()) {
+                String more = missing.size() == 1 ? "" : " and " + (missing.size() - 1) + " more";
+                throw new IOException(file + " lacks " + missing.getFirst() + more);
+            }
+            // Generated classes see only what System.load has loaded, and that takes no bare name. A function may lie
+            // in a library that this one depends on, so every file that holds one is loaded.
+            List<Path> files = required.stream()
+                    .map(name -> linker.fileOf(linker.find(handle, name).orElseThrow()))
+                    .distinct()
+                    .toList();
+            files.forEach(holder -> System.load(holder.toString()));
+            return new NativeLibrary(linker, handle, file.contains("/") ? Path.of(file) : files.getFirst());
+        } catch (IOException | UnsatisfiedLinkError e) {
+            throw new MissingLibraryException(e.getMessage() + "; " + fix);
+        } catch (IllegalCallerException e) {
+            Module module = NativeLibrary.class.getModule();
+            throw new MissingLibraryException("the JVM denies native access; start it with --enable-native-access="
+                    + (module.isNamed() ? module.getName() : "ALL-UNNAMED"));
+        }
+    }
+}

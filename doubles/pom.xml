@@ -1,0 +1,15 @@
+<?xml version="1.0" encoding="UTF-8"?>
+<project xmlns="http://maven.apache.org/POM/4.0.0">
+  <modelVersion>4.0.0</modelVersion>
+  <parent>
+    <groupId>io.kvbridge</groupId>
+    <artifactId>kvbridge-parent</artifactId>
+    <version>0.1.0</version>
+  </parent>
+
+  <artifactId>kvbridge-doubles</artifactId>
+  <description>Test doubles of native libraries. Never shipped.</description>
+  <properties>
+    <maven.deploy.skip>true</maven.deploy.skip>
+  </properties>
+</project>

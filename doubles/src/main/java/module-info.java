@@ -1,0 +1,9 @@
+import org.jspecify.annotations.NullMarked;
+
+/** Test doubles of native libraries. For test scope only: no shipped artifact may contain it. */
+@NullMarked
+module io.kvbridge.doubles {
+    requires static transitive org.jspecify;
+
+    exports io.kvbridge.doubles;
+}

@@ -1,0 +1,2 @@
+/* The part of libibverbs that kvbridge calls; symbols.txt lists it. */
+#include <infiniband/verbs.h>
