@@ -23,6 +23,7 @@
     <module>conformance</module>
     <module>doubles</module>
     <module>bindings</module>
+    <module>cli</module>
   </modules>
 
   <properties>

@@ -1,0 +1,107 @@
+package io.kvbridge.cli;
+
+import io.kvbridge.Availability;
+import io.kvbridge.Settings;
+import io.kvbridge.cli.console.Choice;
+import io.kvbridge.cli.console.Failure;
+import java.util.ArrayList;
+import java.util.LinkedHashMap;
+import java.util.List;
+import java.util.Locale;
+import java.util.Map;
+import java.util.Optional;
+import java.util.stream.Stream;
+import picocli.CommandLine.Option;
+
+/** The options that decide how a command's bridge starts. */
+final class BridgeOptions {
+    static final String SECRET_VARIABLE = "KVBRIDGE_SECRET";
+    static final List<String> TRANSPORTS = List.of("tcp", "local", "rdma", "nixl");
+    private static final String AUTO = "auto";
+
+    @Option(
+            names = "--transport",
+            paramLabel = "NAME",
+            converter = Transport.class,
+            description = "auto (default), tcp, local, rdma or nixl; or one path, such as local/ring.")
+    private String transport = AUTO;
+
+    @Option(
+            names = "--option",
+            paramLabel = "NAME=VALUE",
+            description = "A tuning option of docs/settings.md. Repeat it for more.")
+    private Map<String, String> options = new LinkedHashMap<>();
+
+    /** The shared secret, which is never an argument because every user of the machine can see those. */
+    static Optional<String> secret() {
+        return Optional.ofNullable(System.getenv(SECRET_VARIABLE)).filter(secret -> !secret.isEmpty());
+    }
+
+    /** Whether a path is the one named, or belongs to the transport named. */
+    static boolean covers(String name, String path) {
+        return path.equals(name) || path.startsWith(name + "/");
+    }
+
+    /** The tuning options, with every path allowed. */
+    Settings tuned() {
+        Settings settings = Settings.defaults();
+        try {
+            for (Map.Entry<String, String> option : options.entrySet()) {
+                settings = settings.option(option.getKey(), option.getValue());
+            }
+        } catch (IllegalArgumentException e) {
+            throw Failure.usage("--option: " + e.getMessage());
+        }
+        return settings;
+    }
+
+    /** The settings of a bridge that uses only the transport asked for. */
+    Settings settings() {
+        return transport.equals(AUTO) ? tuned() : tuned().paths(transport);
+    }
+
+    /** Tries the paths that were asked for. */
+    List<Availability> paths() {
+        try {
+            return Availability.ofPaths(settings()).stream()
+                    .filter(path -> transport.equals(AUTO) || covers(transport, path.name()))
+                    .toList();
+        } catch (IllegalArgumentException e) {
+            throw Failure.usage(String.valueOf(e.getMessage()));
+        }
+    }
+
+    /** Ends the command unless the transport asked for works here, and says whether it is a test double. */
+    boolean requireTransport() {
+        if (transport.equals(AUTO)) {
+            return false;
+        }
+        Finding finding = Finding.ofTransport(transport, paths());
+        if (!finding.available()) {
+            throw Failure.notHere(transport + ": " + finding.reason());
+        }
+        return finding.simulated();
+    }
+
+    /** The same options, as arguments for a second process. */
+    List<String> arguments() {
+        List<String> arguments = new ArrayList<>(List.of("--transport=" + transport));
+        options.forEach((name, value) -> arguments.add("--option=" + name + "=" + value));
+        return arguments;
+    }
+
+    static final class Transport extends Choice {
+        Transport() {
+            super(Stream.concat(Stream.of(AUTO), TRANSPORTS.stream()).toList());
+        }
+
+        @Override
+        public String convert(String text) {
+            int slash = text.indexOf('/');
+            return slash < 0
+                    ? super.convert(text)
+                    : super.convert(text.substring(0, slash))
+                            + text.substring(slash).toLowerCase(Locale.ROOT);
+        }
+    }
+}

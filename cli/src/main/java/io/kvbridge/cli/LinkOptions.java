@@ -1,0 +1,143 @@
+package io.kvbridge.cli;
+
+import io.kvbridge.cli.console.ByteSize;
+import io.kvbridge.cli.console.Choice;
+import io.kvbridge.cli.console.Failure;
+import io.kvbridge.cli.console.Seconds;
+import io.kvbridge.cli.memory.Node;
+import io.kvbridge.cli.memory.Placement;
+import java.time.Duration;
+import java.util.ArrayList;
+import java.util.List;
+import java.util.Objects;
+import java.util.Optional;
+import java.util.UUID;
+import org.jspecify.annotations.Nullable;
+import picocli.CommandLine.Mixin;
+import picocli.CommandLine.Option;
+
+/** The options that {@code handoff} and {@code bench} share: the other side, the way there, and the pools. */
+final class LinkOptions {
+    @Mixin
+    private BridgeOptions bridge = new BridgeOptions();
+
+    @Option(
+            names = "--mode",
+            paramLabel = "MODE",
+            converter = Mode.class,
+            description = "read (default): this process reads from the peer. write: it pushes to the peer.")
+    private String mode = "read";
+
+    @Option(
+            names = "--device",
+            paramLabel = "KIND",
+            converter = Device.class,
+            description = "Where the pools lie: host (default), cuda or level-zero.")
+    private String device = Placement.HOST.kind();
+
+    @Option(names = "--gpu-index", paramLabel = "N", description = "Which GPU to use (default: 0).")
+    private int gpuIndex;
+
+    @Option(
+            names = "--peer",
+            paramLabel = "ADDRESS",
+            description = "A running 'kvbridge serve' (default: start a second process).")
+    private @Nullable String peer;
+
+    @Option(
+            names = "--peer-device",
+            paramLabel = "KIND",
+            converter = Device.class,
+            description = "Where the peer's pools lie (default: as --device).")
+    private @Nullable String peerDevice;
+
+    @Option(
+            names = "--peer-gpu-index",
+            paramLabel = "N",
+            description = "Which GPU the peer uses (default: as --gpu-index).")
+    private @Nullable Integer peerGpuIndex;
+
+    @Option(
+            names = "--pool-bytes",
+            paramLabel = "SIZE",
+            converter = ByteSize.class,
+            description = "Memory for blocks on each side (default: 1GiB).")
+    private long poolBytes = 1 << 30;
+
+    @Option(
+            names = "--timeout",
+            paramLabel = "SECONDS",
+            converter = Seconds.class,
+            description = "Bounds connecting, and each request or copy (default: 30).")
+    private Duration timeout = Duration.ofSeconds(30);
+
+    String mode() {
+        return mode;
+    }
+
+    boolean writes() {
+        return mode.equals("write");
+    }
+
+    boolean startsItsOwnPeer() {
+        return peer == null;
+    }
+
+    long poolBytes() {
+        return poolBytes;
+    }
+
+    Duration timeout() {
+        return timeout;
+    }
+
+    Placement placement() {
+        return new Placement(device, gpuIndex);
+    }
+
+    Placement peerPlacement() {
+        return new Placement(
+                Objects.requireNonNullElse(peerDevice, device), Objects.requireNonNullElse(peerGpuIndex, gpuIndex));
+    }
+
+    /** Checks that what was asked for is here, then starts or reaches the peer. */
+    Link open(long bytesPerSide, boolean verbose) {
+        int sidesOnHost = (placement().onHost() ? 1 : 0)
+                + (peer == null && peerPlacement().onHost() ? 1 : 0);
+        Failure.require(
+                sidesOnHost * bytesPerSide <= Node.hostBytes(),
+                "the pools need " + ByteSize.show(sidesOnHost * bytesPerSide) + ", and this machine has "
+                        + ByteSize.show(Node.hostBytes()) + "; lower --pool-bytes");
+        boolean simulated = bridge.requireTransport();
+        // A second process of our own gets a secret too, or any user of this machine could be its client.
+        Optional<String> secret = BridgeOptions.secret()
+                .or(() -> peer == null ? Optional.of(UUID.randomUUID().toString()) : Optional.empty());
+        Node node = new Node(secret.map(bridge.settings()::secret).orElseGet(bridge::settings));
+        try {
+            simulated |= node.simulated(placement());
+            if (peer != null) {
+                return Link.to(node, peer, timeout, simulated);
+            }
+            List<String> arguments = new ArrayList<>(bridge.arguments());
+            if (verbose) {
+                arguments.add("--verbose");
+            }
+            return Link.toOwn(node, () -> SecondProcess.start(arguments, secret.orElseThrow()), timeout, simulated);
+        } catch (RuntimeException e) {
+            node.close();
+            throw e;
+        }
+    }
+
+    static final class Mode extends Choice {
+        Mode() {
+            super(List.of("read", "write"));
+        }
+    }
+
+    static final class Device extends Choice {
+        Device() {
+            super(Placement.KINDS);
+        }
+    }
+}

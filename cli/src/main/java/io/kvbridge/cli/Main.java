@@ -1,0 +1,95 @@
+package io.kvbridge.cli;
+
+import io.kvbridge.cli.console.Failure;
+import io.kvbridge.cli.console.Output;
+import java.io.PrintWriter;
+import java.util.List;
+import java.util.Objects;
+import org.slf4j.Logger;
+import org.slf4j.LoggerFactory;
+import picocli.CommandLine;
+import picocli.CommandLine.Command;
+import picocli.CommandLine.ParameterException;
+import picocli.CommandLine.ScopeType;
+import picocli.CommandLine.UnmatchedArgumentException;
+
+/** The {@code kvbridge} command: it picks a subcommand, and turns whatever goes wrong into one line and an exit code. */
+@Command(
+        name = "kvbridge",
+        description = "Moves LLM KV-cache blocks between processes, with no late write and no false success.",
+        scope = ScopeType.INHERIT,
+        mixinStandardHelpOptions = true,
+        versionProvider = Build.class,
+        sortOptions = false,
+        abbreviateSynopsis = true,
+        usageHelpAutoWidth = true,
+        subcommands = {BenchCommand.class, ServeCommand.class, CommandLine.HelpCommand.class},
+        footerHeading = "%nExamples:%n",
+        footer = {
+            "  kvbridge handoff              hand a built-in workload to a second process",
+            "  kvbridge doctor               see which transports and devices work here",
+            "  kvbridge bench --help         the options and examples of one command"
+        },
+        exitCodeListHeading = "%nExit codes:%n",
+        exitCodeList = {
+            "0:Done, and everything checked held",
+            "1:It ran and failed",
+            "2:Bad usage or bad input",
+            "3:The path, device or profile asked for is not here"
+        })
+public final class Main {
+    private static final Logger LOG = LoggerFactory.getLogger(Main.class);
+
+    private Main() {}
+
+    public static void main(String[] arguments) {
+        System.exit(run(
+                new PrintWriter(System.out, true, System.out.charset()),
+                new PrintWriter(System.err, true, System.err.charset()),
+                arguments));
+    }
+
+    static int run(PrintWriter out, PrintWriter err, String... arguments) {
+        CommandLine line = new CommandLine(new Main())
+                .setOut(out)
+                .setErr(err)
+                .setExpandAtFiles(false)
+                .setOverwrittenOptionsAllowed(true)
+                .setCaseInsensitiveEnumValuesAllowed(true);
+        Failure failure;
+        try {
+            return execute(line, arguments);
+        } catch (ParameterException e) {
+            failure = misuse(e);
+        } catch (CommandLine.ExecutionException e) {
+            Throwable cause = Objects.requireNonNullElse(e.getCause(), e);
+            LOG.debug("The command failed", cause);
+            failure = Failure.of(cause);
+        }
+        // The raw words decide, since parsing may have stopped before it reached the option.
+        Output.printFailure(out, err, failure, List.of(arguments).contains("--json"));
+        return failure.exitCode();
+    }
+
+    private static int execute(CommandLine line, String[] arguments) {
+        CommandLine.ParseResult parsed = line.parseArgs(arguments);
+        if (!parsed.hasSubcommand() && !parsed.isUsageHelpRequested() && !parsed.isVersionHelpRequested()) {
+            throw new ParameterException(
+                    line,
+                    "name a command: " + String.join(", ", line.getSubcommands().keySet()));
+        }
+        if (parsed.asCommandLineList().stream().anyMatch(c -> c.getParseResult().hasMatchedOption("--verbose"))) {
+            Logging.showEverything();
+        }
+        return line.getExecutionStrategy().execute(parsed);
+    }
+
+    private static Failure misuse(ParameterException e) {
+        String hint = "see '" + e.getCommandLine().getCommandSpec().qualifiedName() + " --help'";
+        if (e instanceof UnmatchedArgumentException unmatched
+                && !unmatched.getSuggestions().isEmpty()) {
+            hint = "did you mean " + unmatched.getSuggestions().getFirst() + "?";
+        }
+        return Failure.usage(e.getMessage() + " (" + hint + ")");
+    }
+}

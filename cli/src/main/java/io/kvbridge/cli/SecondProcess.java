@@ -1,0 +1,70 @@
+package io.kvbridge.cli;
+
+import io.kvbridge.cli.console.Failure;
+import io.kvbridge.conformance.ChildJvm;
+import io.kvbridge.conformance.JvmCommand;
+import java.io.BufferedReader;
+import java.io.EOFException;
+import java.io.IOException;
+import java.lang.management.ManagementFactory;
+import java.nio.charset.StandardCharsets;
+import java.time.Duration;
+import java.util.List;
+import java.util.Map;
+import java.util.concurrent.CompletableFuture;
+import java.util.concurrent.CompletionException;
+import java.util.concurrent.TimeUnit;
+
+/** A {@code serve} on loopback that a command starts for itself, and that never outlives it. */
+record SecondProcess(ChildJvm child, String address) {
+    static final String OPTION = "--second-process";
+    static final String READY = "listening on ";
+
+    /** Starting a JVM is not connecting, so a short {@code --timeout} does not apply. */
+    private static final Duration START_LIMIT = Duration.ofMinutes(2);
+
+    /** Returns once it listens. */
+    static SecondProcess start(List<String> arguments, String secret) {
+        // Tuning must reach both sides to mean anything; agents and debuggers would fight over their ports and files.
+        List<String> tuning = ManagementFactory.getRuntimeMXBean().getInputArguments().stream()
+                .filter(flag -> flag.startsWith("-XX:") || flag.startsWith("-Xm"))
+                .toList();
+        JvmCommand command = JvmCommand.of(Main.class)
+                .flags(tuning)
+                .environment(Map.of(BridgeOptions.SECRET_VARIABLE, secret))
+                .arguments(List.of("serve", "--listen=127.0.0.1:0", OPTION))
+                .arguments(arguments);
+        ChildJvm child;
+        try {
+            child = ChildJvm.start(command.builder());
+        } catch (IOException e) {
+            throw Failure.failed("cannot start a second process: " + e.getMessage());
+        }
+        CompletableFuture<String> address = new CompletableFuture<>();
+        Thread.ofPlatform().name("kvbridge-second-process").daemon().start(() -> follow(child, address));
+        try {
+            return new SecondProcess(
+                    child,
+                    address.orTimeout(START_LIMIT.toSeconds(), TimeUnit.SECONDS).join());
+        } catch (CompletionException e) {
+            child.kill();
+            throw Failure.failed("the second process did not start to listen");
+        }
+    }
+
+    /** Reads to the end, since a native library that prints to a full pipe would stall. */
+    private static void follow(ChildJvm child, CompletableFuture<String> address) {
+        try (BufferedReader output = child.process().inputReader(StandardCharsets.UTF_8)) {
+            for (String line = output.readLine(); line != null; line = output.readLine()) {
+                if (line.startsWith(READY)) {
+                    address.complete(line.substring(READY.length()));
+                } else {
+                    System.err.println(line);
+                }
+            }
+            address.completeExceptionally(new EOFException());
+        } catch (IOException e) {
+            address.completeExceptionally(e);
+        }
+    }
+}

@@ -1,0 +1,105 @@
+package io.kvbridge.cli;
+
+import io.kvbridge.Settings;
+import io.kvbridge.cli.bench.BenchJob;
+import io.kvbridge.cli.console.ByteSize;
+import io.kvbridge.cli.console.Failure;
+import io.kvbridge.cli.console.Output;
+import io.kvbridge.cli.console.Table;
+import io.kvbridge.cli.memory.Node;
+import io.kvbridge.cli.peer.Budget;
+import io.kvbridge.cli.peer.Job;
+import io.kvbridge.cli.peer.Server;
+import java.util.Map;
+import java.util.Objects;
+import java.util.Optional;
+import java.util.concurrent.Callable;
+import java.util.concurrent.CountDownLatch;
+import org.jspecify.annotations.Nullable;
+import picocli.CommandLine.Command;
+import picocli.CommandLine.Mixin;
+import picocli.CommandLine.Option;
+
+@Command(
+        name = "serve",
+        description = {
+            "Be the other side for 'handoff --peer' and 'bench --peer', until stopped.",
+            "Beyond loopback it needs a shared secret in KVBRIDGE_SECRET, on both sides."
+        },
+        footer = {
+            "  kvbridge serve --listen 127.0.0.1:0",
+            "  KVBRIDGE_SECRET=... kvbridge serve --listen 0.0.0.0:7400 --advertise prefill-0:7400"
+        })
+final class ServeCommand implements Callable<Integer> {
+    static final Map<String, Class<? extends Job>> JOBS = Map.of(BenchJob.KIND, BenchJob.class);
+
+    @Option(
+            names = "--listen",
+            paramLabel = "ADDRESS",
+            description = "HOST:PORT or [IPV6]:PORT; port 0 picks one (default: 127.0.0.1:7400).")
+    private String listen = "127.0.0.1:7400";
+
+    @Option(
+            names = "--advertise",
+            paramLabel = "ADDRESS",
+            description = "The address that clients dial, if it is not the bound one. Port 0 is the bound port.")
+    private @Nullable String advertise;
+
+    @Option(
+            names = "--max-bytes",
+            paramLabel = "SIZE",
+            converter = ByteSize.class,
+            description = "The most memory that all clients together may hold (default: half of this machine's).")
+    private @Nullable Long mostBytes;
+
+    @Option(
+            names = "--no-secret",
+            description = "Listen beyond loopback with no secret: whoever reaches the port is a client.")
+    private boolean noSecret;
+
+    @Option(names = SecondProcess.OPTION, hidden = true)
+    private boolean secondProcess;
+
+    @Mixin
+    private BridgeOptions bridge = new BridgeOptions();
+
+    @Mixin
+    private Output output = new Output();
+
+    @Override
+    public Integer call() throws InterruptedException {
+        Server server;
+        if (secondProcess) {
+            // Its one client is its parent, which has checked the transport and the sizes, and will kill it.
+            server = new Server(settings(), JOBS, new Budget(Long.MAX_VALUE));
+        } else {
+            bridge.requireTransport();
+            server = new Server(
+                    settings(), JOBS, new Budget(Objects.requireNonNullElse(mostBytes, Node.hostBytes() / 2)));
+            Logging.showEvents();
+            Runtime.getRuntime().addShutdownHook(new Thread(server::close, "kvbridge-shutdown"));
+        }
+        server.watchClients();
+        output.print(Map.of("address", server.address()), new Table().row(SecondProcess.READY + server.address()));
+        new CountDownLatch(1).await();
+        return 0;
+    }
+
+    private Settings settings() {
+        Optional<String> secret = BridgeOptions.secret();
+        Failure.require(
+                !noSecret || secret.isEmpty(),
+                "--no-secret contradicts " + BridgeOptions.SECRET_VARIABLE + ", which is set");
+        try {
+            Settings settings = bridge.settings().listen(listen);
+            if (advertise != null) {
+                settings = settings.advertise(advertise);
+            }
+            return noSecret
+                    ? settings.withoutSecret()
+                    : secret.map(settings::secret).orElse(settings);
+        } catch (IllegalArgumentException e) {
+            throw Failure.usage(String.valueOf(e.getMessage()));
+        }
+    }
+}

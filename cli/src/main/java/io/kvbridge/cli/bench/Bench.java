@@ -1,0 +1,79 @@
+package io.kvbridge.cli.bench;
+
+import io.kvbridge.Options;
+import io.kvbridge.cli.console.Latencies;
+import io.kvbridge.cli.memory.Node;
+import io.kvbridge.cli.memory.Placement;
+import io.kvbridge.cli.peer.Peer;
+import java.time.Duration;
+import org.jspecify.annotations.Nullable;
+
+/** The client's side of {@code bench}: warm up, time the batches, then compare the destination with the source. */
+public final class Bench {
+    private static final long ROUND_NANOS = 250_000_000;
+    private static final int FEWEST_ROUNDS = 4;
+    private static final int MOST_ROUNDS = 24;
+    private static final long QUIET_COMPILE_MILLIS = 10;
+
+    private final Peer peer;
+    private final BenchJob job;
+    private final BenchPool pool;
+    private final Batches batches;
+
+    /** Sets up both sides at once. */
+    public Bench(Node node, Peer peer, BenchJob job, Placement peerPlacement, Options perCopy, int inFlight) {
+        this.peer = peer;
+        this.job = job;
+        Peer.Call<Boolean> started = peer.start(BenchJob.KIND, job.on(peerPlacement));
+        pool = new BenchPool(node, job, job.writes());
+        started.await();
+        batches = new Batches(node.bridge(), peer, job, pool.view(), perCopy, inFlight);
+    }
+
+    /** Runs batches for the time given, or else until the JITs of both processes have gone quiet. */
+    public Duration warmUp(@Nullable Duration fixed) {
+        long start = System.nanoTime();
+        if (fixed != null) {
+            batches.run(fixed.toNanos());
+        } else {
+            long compiled = compileMillis();
+            for (int round = 1, quiet = 0; round <= MOST_ROUNDS && (round <= FEWEST_ROUNDS || quiet < 2); round++) {
+                batches.run(ROUND_NANOS);
+                long before = compiled;
+                compiled = compileMillis();
+                quiet = compiled - before < QUIET_COMPILE_MILLIS ? quiet + 1 : 0;
+            }
+        }
+        batches.finish();
+        return Duration.ofNanos(System.nanoTime() - start);
+    }
+
+    public Timing measure(Duration time) {
+        if (job.writes()) {
+            peer.call(BenchService.WIPE, true, Boolean.class);
+        } else {
+            pool.wipe();
+        }
+        batches.restart();
+        long start = System.nanoTime();
+        batches.run(time.toNanos());
+        long elapsedNanos = System.nanoTime() - start;
+        batches.finish();
+        Latencies times = batches.latencies();
+        return new Timing(batches.path(), times.count(), elapsedNanos, times.nanosAt(0.5), times.nanosAt(0.99));
+    }
+
+    /** Counts the destination's bytes that are not the source's. */
+    public long wrongBytes(Timing timing) {
+        return job.writes()
+                ? peer.call(BenchService.WRONG_BYTES, timing.batches(), Long.class)
+                : pool.wrongBytes(timing.batches());
+    }
+
+    private long compileMillis() {
+        return BenchService.compileMillis() + peer.call(BenchService.COMPILE_MILLIS, true, Long.class);
+    }
+
+    /** What the timed part measured. */
+    public record Timing(String path, long batches, long elapsedNanos, long medianNanos, long p99Nanos) {}
+}

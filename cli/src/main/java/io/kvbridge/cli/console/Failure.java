@@ -1,0 +1,91 @@
+package io.kvbridge.cli.console;
+
+import io.kvbridge.Outcome;
+import io.kvbridge.QuarantinedException;
+import io.kvbridge.Reason;
+import io.kvbridge.UnavailableException;
+
+/** Ends a command with one line for people and an exit code for scripts. */
+public final class Failure extends RuntimeException {
+    private static final long serialVersionUID = 1;
+    private static final int FAILED = 1;
+    private static final int USAGE = 2;
+    private static final int NOT_HERE = 3;
+
+    private final int exitCode;
+    private final String text;
+
+    private final transient Reason reason;
+
+    private Failure(int exitCode, String text) {
+        this(exitCode, text, Reason.REFUSED);
+    }
+
+    private Failure(int exitCode, String text, Reason reason) {
+        super(text);
+        this.exitCode = exitCode;
+        this.text = text;
+        this.reason = reason;
+    }
+
+    /** It ran and failed. */
+    public static Failure failed(String cause) {
+        return new Failure(FAILED, cause);
+    }
+
+    /** An operation failed. A path that was asked for by name and does not reach the peer is "not here". */
+    public static Failure failed(String what, Outcome outcome) {
+        int exitCode = outcome.reason() == Reason.NO_PATH ? NOT_HERE : FAILED;
+        return new Failure(exitCode, what + ": " + outcome.reason() + ": " + outcome.detail(), outcome.reason());
+    }
+
+    /** Bad usage or bad input. */
+    public static Failure usage(String cause) {
+        return new Failure(USAGE, cause);
+    }
+
+    /** The path, device or profile asked for is not here. */
+    public static Failure notHere(String cause) {
+        return new Failure(NOT_HERE, cause);
+    }
+
+    /** Refuses bad input. */
+    public static void require(boolean good, String cause) {
+        if (!good) {
+            throw usage(cause);
+        }
+    }
+
+    /** What to tell the user about anything that was thrown. */
+    public static Failure of(Throwable thrown) {
+        return switch (thrown) {
+            case Failure failure -> failure;
+            case UnavailableException absent -> notHere(String.valueOf(absent.getMessage()));
+            case QuarantinedException held -> failed("quarantined: " + held.getMessage());
+            default -> failed(thrown + " (--verbose shows where)");
+        };
+    }
+
+    public int exitCode() {
+        return exitCode;
+    }
+
+    /** The reason of the operation that failed; {@link Reason#REFUSED} if it was none. */
+    public Reason reason() {
+        return reason;
+    }
+
+    public boolean isNotHere() {
+        return exitCode == NOT_HERE;
+    }
+
+    @Override
+    public String getMessage() {
+        return text;
+    }
+
+    /** The line for standard error. */
+    public String line() {
+        return (isNotHere() ? "NOT_RUN_HARDWARE: " : "kvbridge: ") + Output.plain(text);
+    }
+}

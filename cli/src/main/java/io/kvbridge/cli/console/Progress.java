@@ -1,0 +1,30 @@
+package io.kvbridge.cli.console;
+
+import java.io.Console;
+import java.io.PrintWriter;
+
+/** One line on standard error that says how far a command is. Away from a terminal it shows nothing. */
+public final class Progress implements AutoCloseable {
+    private static final String ERASE_LINE = "\r\033[K";
+
+    private final PrintWriter err;
+    private final boolean shown;
+
+    public Progress(Output output) {
+        Console console = System.console();
+        err = output.err();
+        shown = console != null && console.isTerminal() && !output.verbose();
+    }
+
+    public void show(String text) {
+        if (shown) {
+            err.print(ERASE_LINE + text);
+            err.flush();
+        }
+    }
+
+    @Override
+    public void close() {
+        show("");
+    }
+}

@@ -1,0 +1,151 @@
+package io.kvbridge.cli.peer;
+
+import io.kvbridge.Bridge;
+import io.kvbridge.Operation;
+import io.kvbridge.Options;
+import io.kvbridge.Outcome;
+import io.kvbridge.Request;
+import io.kvbridge.cli.console.Failure;
+import io.kvbridge.cli.console.Seconds;
+import java.time.Duration;
+import java.util.concurrent.CompletableFuture;
+import java.util.concurrent.TimeUnit;
+import tools.jackson.core.JacksonException;
+
+/** A client's session with a running {@code serve}. */
+public final class Peer implements AutoCloseable {
+    private static final Duration PING_INTERVAL = Duration.ofSeconds(2);
+    private static final Duration PATIENCE_BETWEEN_PINGS = Duration.ofMillis(500);
+    private static final Options GOODBYE = Options.within(Duration.ofSeconds(2));
+
+    private final Bridge bridge;
+    private final String address;
+    private final Options prompt;
+    private final Thread pinger =
+            Thread.ofPlatform().name("kvbridge-ping").daemon().unstarted(this::keepAlive);
+    private final Thread onExit = new Thread(this::sayGoodbye, "kvbridge-goodbye");
+    private String session = "";
+    private volatile boolean lost;
+
+    private Peer(Bridge bridge, String address, Duration timeout) {
+        this.bridge = bridge;
+        this.address = address;
+        this.prompt = Options.within(timeout);
+    }
+
+    /** Opens a session within the timeout, which then also bounds how long the peer may stay silent. */
+    public static Peer connect(Bridge bridge, String address, Duration timeout) {
+        Peer peer = new Peer(bridge, address, timeout);
+        Request open;
+        try {
+            open = peer.send(Message.OPEN, true, peer.prompt);
+        } catch (IllegalArgumentException e) {
+            throw Failure.usage("--peer: " + e.getMessage());
+        }
+        peer.session = peer.replyTo(open, String.class);
+        peer.pinger.start();
+        Runtime.getRuntime().addShutdownHook(peer.onExit);
+        return peer;
+    }
+
+    /** Has the server set up its side of a job, which takes a while. */
+    public Call<Boolean> start(String kind, Job job) {
+        return begin(Message.START, new Message.Start(kind, Message.JSON.valueToTree(job)), Boolean.class);
+    }
+
+    public <T> T call(String verb, Object body, Class<T> reply) {
+        return begin(verb, body, reply).await();
+    }
+
+    /** Sends a message and returns at once, so that both sides can work. */
+    public <T> Call<T> begin(String verb, Object body, Class<T> reply) {
+        Request request = send(verb, body, Options.within(Seconds.LONGEST));
+        return () -> {
+            await(request);
+            return replyTo(request, reply);
+        };
+    }
+
+    /** Waits for an operation with a far deadline, for as long as the peer answers a ping within the timeout. */
+    public Outcome await(Operation operation) {
+        CompletableFuture<Outcome> verdict = operation.verdict().toCompletableFuture();
+        while (!endsSoon(verdict)) {
+            try {
+                replyTo(send(Message.PING, true, prompt), Boolean.class);
+            } catch (Failure e) {
+                operation.cancel();
+                throw e;
+            }
+        }
+        return operation.await();
+    }
+
+    private static boolean endsSoon(CompletableFuture<Outcome> verdict) {
+        return verdict.thenApply(_ -> true)
+                .completeOnTimeout(false, PATIENCE_BETWEEN_PINGS.toNanos(), TimeUnit.NANOSECONDS)
+                .join();
+    }
+
+    private Request send(String verb, Object body, Options options) {
+        Message message = new Message(Message.VERSION, session, verb, Message.JSON.valueToTree(body));
+        return bridge.request(address, Message.JSON.writeValueAsString(message), options);
+    }
+
+    private <T> T replyTo(Request request, Class<T> type) {
+        Outcome outcome = request.await();
+        if (!outcome.succeeded()) {
+            lost = true;
+            throw Failure.failed("the peer at " + address + " failed", outcome);
+        }
+        try {
+            Message.Reply reply = Message.JSON.readValue(request.reply().orElseThrow(), Message.Reply.class);
+            if (reply.error().isEmpty()) {
+                return Message.JSON.treeToValue(reply.body(), type);
+            }
+            String refusal = "the peer at " + address + " refused: " + reply.error();
+            throw reply.notHere() ? Failure.notHere(refusal) : Failure.failed(refusal);
+        } catch (JacksonException e) {
+            throw Failure.failed("the peer at " + address + " is a bridge, but not a 'kvbridge serve' of this version");
+        }
+    }
+
+    private void keepAlive() {
+        try {
+            while (true) {
+                Thread.sleep(PING_INTERVAL);
+                send(Message.PING, true, Options.within(PING_INTERVAL));
+            }
+        } catch (InterruptedException | IllegalStateException e) {
+            // The session or the bridge has closed.
+        }
+    }
+
+    /** Only a courtesy: the server frees the memory of a client that falls silent too. */
+    private void sayGoodbye() {
+        if (!lost) {
+            send(Message.CLOSE, true, GOODBYE).await();
+        }
+    }
+
+    /** Says that the server will end with this session, so that nothing waits to tell it. */
+    public void abandon() {
+        lost = true;
+    }
+
+    @Override
+    public void close() {
+        pinger.interrupt();
+        try {
+            Runtime.getRuntime().removeShutdownHook(onExit);
+        } catch (IllegalStateException exiting) {
+            return;
+        }
+        sayGoodbye();
+    }
+
+    /** A message whose answer is still to come. */
+    public interface Call<T> {
+        /** Waits for the answer, for as long as the peer shows signs of life. */
+        T await();
+    }
+}

@@ -1,0 +1,184 @@
+package io.kvbridge.cli.peer;
+
+import io.kvbridge.Settings;
+import io.kvbridge.cli.console.ByteSize;
+import io.kvbridge.cli.console.Failure;
+import io.kvbridge.cli.console.Output;
+import io.kvbridge.cli.memory.Node;
+import java.util.Map;
+import java.util.Objects;
+import java.util.TreeSet;
+import java.util.UUID;
+import java.util.concurrent.CompletableFuture;
+import java.util.concurrent.CompletionStage;
+import java.util.concurrent.ConcurrentHashMap;
+import java.util.concurrent.Executors;
+import java.util.concurrent.ScheduledExecutorService;
+import java.util.concurrent.TimeUnit;
+import java.util.concurrent.atomic.AtomicInteger;
+import org.jspecify.annotations.Nullable;
+import org.slf4j.Logger;
+import org.slf4j.LoggerFactory;
+import tools.jackson.core.JacksonException;
+
+/** Answers clients. It bounds how many there are and the memory that they hold, and frees that of one who vanishes. */
+public final class Server implements AutoCloseable {
+    /** A client that has said nothing for this many ticks has vanished. */
+    static final int SILENT_TICKS = 10;
+
+    static final int MOST_SESSIONS = 64;
+    private static final Logger LOG = LoggerFactory.getLogger(Server.class);
+
+    private final Map<String, Class<? extends Job>> kinds;
+    private final Budget budget;
+    private final Map<String, Session> sessions = new ConcurrentHashMap<>();
+    private final ScheduledExecutorService clock = Executors.newSingleThreadScheduledExecutor(
+            Thread.ofPlatform().name("kvbridge-serve").daemon().factory());
+    private final Node node;
+
+    /** Starts to listen. */
+    public Server(Settings settings, Map<String, Class<? extends Job>> kinds, Budget budget) {
+        this.kinds = kinds;
+        this.budget = budget;
+        this.node = new Node(settings.onRequest(this::answer));
+    }
+
+    /** Starts to look for clients that have vanished. */
+    @SuppressWarnings("FutureReturnValueIgnored") // It runs until the clock is shut down.
+    public void watchClients() {
+        // Ticks are counted, not time, so a server that was itself frozen does not blame its clients on waking.
+        clock.scheduleWithFixedDelay(this::tick, 1, 1, TimeUnit.SECONDS);
+    }
+
+    public String address() {
+        return node.bridge().address().orElseThrow();
+    }
+
+    void tick() {
+        sessions.forEach((id, session) -> {
+            if (session.silentTicks.incrementAndGet() > SILENT_TICKS && sessions.remove(id, session)) {
+                LOG.info("A client has vanished; freeing its memory");
+                Thread.startVirtualThread(session::end);
+            }
+        });
+    }
+
+    private String answer(String text) {
+        Message.Reply reply;
+        try {
+            reply = new Message.Reply("", false, Message.JSON.valueToTree(dispatch(text)));
+        } catch (JacksonException e) {
+            reply = refusal(
+                    e.getCause() instanceof Failure bad
+                            ? bad
+                            : Failure.failed("the message is not one that 'kvbridge serve' reads"));
+        } catch (RuntimeException e) {
+            LOG.debug("A request failed", e);
+            reply = refusal(Failure.of(e));
+        }
+        return Message.JSON.writeValueAsString(reply);
+    }
+
+    private static Message.Reply refusal(Failure failure) {
+        LOG.info("Refused a client: {}", Output.plain(failure.getMessage()));
+        return new Message.Reply(failure.getMessage(), failure.isNotHere(), Message.JSON.createObjectNode());
+    }
+
+    private Object dispatch(String text) {
+        int version = Message.JSON.readTree(text).path("version").asInt(0);
+        Failure.require(
+                version == Message.VERSION,
+                "it speaks version " + Message.VERSION + " of the command's messages, and the client " + version);
+        Message message = Message.JSON.readValue(text, Message.class);
+        if (message.verb().equals(Message.OPEN)) {
+            return open();
+        }
+        Session session = sessions.get(message.session());
+        if (session == null) {
+            throw Failure.failed(
+                    "it has restarted, or heard nothing from this client for " + SILENT_TICKS + " seconds");
+        }
+        session.silentTicks.set(0);
+        switch (message.verb()) {
+            case Message.PING -> {}
+            case Message.START -> session.start(Message.JSON.treeToValue(message.body(), Message.Start.class));
+            case Message.CLOSE -> {
+                sessions.remove(message.session());
+                session.end()
+                        .toCompletableFuture()
+                        .copy()
+                        .completeOnTimeout(null, 1, TimeUnit.SECONDS)
+                        .join();
+            }
+            default -> {
+                return session.answer(message);
+            }
+        }
+        return true;
+    }
+
+    private synchronized String open() {
+        Failure.require(sessions.size() < MOST_SESSIONS, "it is busy with " + MOST_SESSIONS + " clients, its limit");
+        String id = UUID.randomUUID().toString();
+        sessions.put(id, new Session());
+        return id;
+    }
+
+    @Override
+    public void close() {
+        clock.shutdownNow();
+        // Each waits for its call in progress, which may be touching the memory that closing the bridge unmaps.
+        sessions.values().forEach(Session::end);
+        node.close();
+    }
+
+    /** One client: opened, then started, then ended. */
+    private final class Session implements Service.Body {
+        private final AtomicInteger silentTicks = new AtomicInteger();
+        private @Nullable Service service;
+        private @Nullable Message current;
+        private Runnable onRetired = () -> {};
+        private boolean ended;
+
+        synchronized void start(Message.Start start) {
+            Class<? extends Job> kind = kinds.get(start.kind());
+            if (kind == null || service != null || ended) {
+                throw Failure.failed("a client starts one job, which is one of " + new TreeSet<>(kinds.keySet()));
+            }
+            Job job = Message.JSON.treeToValue(start.job(), kind);
+            Runnable refund = budget.reserve(job);
+            try {
+                service = job.start(node);
+                onRetired = refund;
+            } finally {
+                if (service == null) {
+                    refund.run();
+                }
+            }
+            LOG.info("A client starts {} with {}", start.kind(), ByteSize.show(job.memoryBytes()));
+        }
+
+        synchronized Object answer(Message message) {
+            if (service == null) {
+                throw Failure.failed("the client has no job");
+            }
+            current = message;
+            return service.answer(message.verb(), this);
+        }
+
+        @Override
+        public <T> T as(Class<T> type) {
+            return Message.JSON.treeToValue(Objects.requireNonNull(current).body(), type);
+        }
+
+        /** Quarantined memory stays counted against the limit, since it is still mapped. */
+        synchronized CompletionStage<Void> end() {
+            Service ending = service;
+            service = null;
+            ended = true;
+            return ending == null
+                    ? CompletableFuture.completedStage(null)
+                    : ending.retire().thenRun(onRetired);
+        }
+    }
+}

@@ -1,0 +1,17 @@
+import org.jspecify.annotations.NullMarked;
+
+/** The {@code kvbridge} command. It has no API; it is open so that picocli and Jackson can reach its fields. */
+@NullMarked
+open module io.kvbridge.cli {
+    requires ch.qos.logback.classic;
+    requires ch.qos.logback.core;
+    requires info.picocli;
+    requires io.kvbridge;
+    requires io.kvbridge.conformance;
+    requires jdk.management;
+    requires org.slf4j;
+    requires tools.jackson.databind;
+
+    provides ch.qos.logback.classic.spi.Configurator with
+            io.kvbridge.cli.Logging;
+}
