@@ -20,6 +20,7 @@
   <modules>
     <module>fencing</module>
     <module>core</module>
+    <module>kv</module>
     <module>conformance</module>
     <module>doubles</module>
     <module>bindings</module>
@@ -130,6 +131,11 @@
         <groupId>ch.qos.logback</groupId>
         <artifactId>logback-classic</artifactId>
         <version>1.6.8</version>
+      </dependency>
+      <dependency>
+        <groupId>tools.jackson.core</groupId>
+        <artifactId>jackson-core</artifactId>
+        <version>3.3.0</version>
       </dependency>
       <dependency>
         <groupId>tools.jackson.core</groupId>

@@ -1,0 +1,150 @@
+package io.kvbridge.kv;
+
+import io.kvbridge.Operation;
+import io.kvbridge.Outcome;
+import io.kvbridge.QuarantinedException;
+import io.kvbridge.Reason;
+import java.util.ArrayList;
+import java.util.Arrays;
+import java.util.Collection;
+import java.util.Comparator;
+import java.util.List;
+import java.util.Optional;
+import java.util.concurrent.CompletableFuture;
+import java.util.concurrent.CompletionStage;
+import java.util.concurrent.atomic.AtomicReference;
+import java.util.function.Function;
+import java.util.stream.Collectors;
+import org.jspecify.annotations.Nullable;
+
+/** Several operations as one, which succeeds if they all do, and has settled when they all have. */
+class AllOf implements Operation {
+    private final List<Operation> members;
+    /** Set once, by a callback or by a caller who sees the members settled before their callbacks have run. */
+    private final AtomicReference<@Nullable Outcome> decided = new AtomicReference<>();
+
+    private final CompletableFuture<Outcome> verdict = new CompletableFuture<>();
+    private final CompletableFuture<Outcome> settled = new CompletableFuture<>();
+    private final CompletableFuture<Outcome> quarantined = new CompletableFuture<>();
+
+    record Result(Reason reason, String detail, String path, long bytes) implements Outcome {
+        @Override
+        public boolean succeeded() {
+            return reason == Reason.NONE;
+        }
+
+        @Override
+        public String toString() {
+            return succeeded() ? "succeeded: " + bytes + " bytes over " + path : "failed: " + reason + ", " + detail;
+        }
+    }
+
+    AllOf(Collection<? extends Operation> operations) {
+        this(operations, null);
+    }
+
+    /** @param failure a verdict that is already known */
+    AllOf(Collection<? extends Operation> operations, @Nullable Outcome failure) {
+        members = List.copyOf(operations);
+        if (failure != null) {
+            fail(failure);
+        }
+        for (Operation member : members) {
+            var _ = member.verdict().thenAccept(outcome -> {
+                if (!outcome.succeeded()) {
+                    fail(outcome);
+                }
+            });
+            var _ = member.quarantined().thenAccept(outcome -> {
+                fail(outcome);
+                quarantined.complete(decide(outcome));
+            });
+        }
+        var _ = whenAll(Operation::verdict).thenAccept(outcomes -> verdict.complete(decide(sum(outcomes))));
+        var _ = whenAll(Operation::settled).thenAccept(outcomes -> {
+            Outcome outcome = decide(sum(outcomes));
+            verdict.complete(outcome);
+            settled.complete(outcome);
+        });
+    }
+
+    private CompletableFuture<List<Outcome>> whenAll(Function<Operation, CompletionStage<Outcome>> stage) {
+        List<CompletableFuture<Outcome>> each = members.stream()
+                .map(member -> stage.apply(member).toCompletableFuture())
+                .toList();
+        return CompletableFuture.allOf(each.toArray(CompletableFuture<?>[]::new))
+                .thenApply(_ -> each.stream().map(CompletableFuture::join).toList());
+    }
+
+    private void fail(Outcome failure) {
+        // Deciding comes first, so that the cancellations which follow cannot pass for the cause.
+        Outcome outcome = decide(failure);
+        members.forEach(Operation::cancel);
+        verdict.complete(outcome);
+    }
+
+    private Outcome decide(Outcome outcome) {
+        Outcome earlier = decided.compareAndExchange(null, outcome);
+        return earlier == null ? outcome : earlier;
+    }
+
+    private static Outcome sum(List<Outcome> outcomes) {
+        String paths = outcomes.stream()
+                .flatMap(outcome -> Arrays.stream(outcome.path().split(",")))
+                .filter(path -> !path.equals("none"))
+                .distinct()
+                .collect(Collectors.joining(","));
+        Optional<Outcome> failure = outcomes.stream()
+                .filter(outcome -> !outcome.succeeded())
+                .min(Comparator.comparing(outcome -> outcome.reason() == Reason.CANCELLED));
+        return new Result(
+                failure.map(Outcome::reason).orElse(Reason.NONE),
+                failure.map(Outcome::detail).orElse(""),
+                paths.isEmpty() ? "none" : paths,
+                outcomes.stream().mapToLong(Outcome::bytes).sum());
+    }
+
+    @Override
+    public final Optional<Outcome> poll() {
+        List<Outcome> outcomes =
+                members.stream().flatMap(member -> member.poll().stream()).toList();
+        return outcomes.size() == members.size() ? Optional.of(decide(sum(outcomes))) : Optional.empty();
+    }
+
+    @Override
+    public final Outcome await() {
+        List<Outcome> outcomes = new ArrayList<>();
+        QuarantinedException unproven = null;
+        for (Operation member : members) {
+            try {
+                outcomes.add(member.await());
+            } catch (QuarantinedException e) {
+                unproven = e;
+            }
+        }
+        if (unproven != null) {
+            throw unproven;
+        }
+        return decide(sum(outcomes));
+    }
+
+    @Override
+    public final CompletionStage<Outcome> settled() {
+        return settled.minimalCompletionStage();
+    }
+
+    @Override
+    public final CompletionStage<Outcome> verdict() {
+        return verdict.minimalCompletionStage();
+    }
+
+    @Override
+    public final CompletionStage<Outcome> quarantined() {
+        return quarantined.minimalCompletionStage();
+    }
+
+    @Override
+    public final void cancel() {
+        members.forEach(Operation::cancel);
+    }
+}
