@@ -11,4 +11,6 @@ module io.kvbridge.bindings {
             io.kvbridge.transport.rdma;
     exports io.kvbridge.bindings.generated.verbs to
             io.kvbridge.transport.rdma;
+    exports io.kvbridge.bindings.generated.nixl to
+            io.kvbridge.transport.nixl;
 }
