@@ -10,6 +10,7 @@ import io.kvbridge.cli.console.Output;
 import io.kvbridge.cli.console.Progress;
 import io.kvbridge.cli.console.Seconds;
 import io.kvbridge.cli.console.Table;
+import io.kvbridge.cli.peer.Link;
 import java.security.SecureRandom;
 import java.time.Duration;
 import java.util.Locale;

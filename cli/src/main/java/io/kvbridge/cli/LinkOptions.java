@@ -6,9 +6,12 @@ import io.kvbridge.cli.console.Failure;
 import io.kvbridge.cli.console.Seconds;
 import io.kvbridge.cli.memory.Node;
 import io.kvbridge.cli.memory.Placement;
+import io.kvbridge.cli.peer.Link;
+import io.kvbridge.cli.peer.SecondProcess;
+import io.kvbridge.conformance.JvmCommand;
 import java.time.Duration;
-import java.util.ArrayList;
 import java.util.List;
+import java.util.Map;
 import java.util.Objects;
 import java.util.Optional;
 import java.util.UUID;
@@ -118,15 +121,19 @@ final class LinkOptions {
             if (peer != null) {
                 return Link.to(node, peer, timeout, simulated);
             }
-            List<String> arguments = new ArrayList<>(bridge.arguments());
-            if (verbose) {
-                arguments.add("--verbose");
-            }
-            return Link.toOwn(node, () -> SecondProcess.start(arguments, secret.orElseThrow()), timeout, simulated);
+            return Link.toOwn(node, () -> startSecondProcess(secret.orElseThrow(), verbose), timeout, simulated);
         } catch (RuntimeException e) {
             node.close();
             throw e;
         }
+    }
+
+    private SecondProcess startSecondProcess(String secret, boolean verbose) {
+        return SecondProcess.start(JvmCommand.of(Main.class)
+                .environment(Map.of(BridgeOptions.SECRET_VARIABLE, secret))
+                .arguments(List.of("serve", "--listen=127.0.0.1:0", ServeCommand.SECOND_PROCESS))
+                .arguments(bridge.arguments())
+                .arguments(verbose ? List.of("--verbose") : List.of()));
     }
 
     static final class Mode extends Choice {

@@ -9,6 +9,7 @@ import io.kvbridge.cli.console.Table;
 import io.kvbridge.cli.memory.Node;
 import io.kvbridge.cli.peer.Budget;
 import io.kvbridge.cli.peer.Job;
+import io.kvbridge.cli.peer.SecondProcess;
 import io.kvbridge.cli.peer.Server;
 import java.util.Map;
 import java.util.Objects;
@@ -31,6 +32,7 @@ import picocli.CommandLine.Option;
             "  KVBRIDGE_SECRET=... kvbridge serve --listen 0.0.0.0:7400 --advertise prefill-0:7400"
         })
 final class ServeCommand implements Callable<Integer> {
+    static final String SECOND_PROCESS = "--second-process";
     static final Map<String, Class<? extends Job>> JOBS = Map.of(BenchJob.KIND, BenchJob.class);
 
     @Option(
@@ -57,7 +59,7 @@ final class ServeCommand implements Callable<Integer> {
             description = "Listen beyond loopback with no secret: whoever reaches the port is a client.")
     private boolean noSecret;
 
-    @Option(names = SecondProcess.OPTION, hidden = true)
+    @Option(names = SECOND_PROCESS, hidden = true)
     private boolean secondProcess;
 
     @Mixin

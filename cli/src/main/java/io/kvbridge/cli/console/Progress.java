@@ -2,6 +2,7 @@ package io.kvbridge.cli.console;
 
 import java.io.Console;
 import java.io.PrintWriter;
+import java.util.Optional;
 
 /** One line on standard error that says how far a command is. Away from a terminal it shows nothing. */
 public final class Progress implements AutoCloseable {
@@ -11,9 +12,11 @@ public final class Progress implements AutoCloseable {
     private final boolean shown;
 
     public Progress(Output output) {
-        Console console = System.console();
         err = output.err();
-        shown = console != null && console.isTerminal() && !output.verbose();
+        shown = !output.verbose()
+                && Optional.ofNullable(System.console())
+                        .filter(Console::isTerminal)
+                        .isPresent();
     }
 
     public void show(String text) {

@@ -1,7 +1,6 @@
-package io.kvbridge.cli;
+package io.kvbridge.cli.peer;
 
 import io.kvbridge.cli.memory.Node;
-import io.kvbridge.cli.peer.Peer;
 import io.kvbridge.conformance.ChildJvm;
 import java.time.Duration;
 import java.util.Objects;
@@ -9,7 +8,7 @@ import java.util.function.Supplier;
 import org.jspecify.annotations.Nullable;
 
 /** This process's bridge and its session with the other side, which may be a second process of its own. */
-final class Link implements AutoCloseable {
+public final class Link implements AutoCloseable {
     private final Node node;
     private final Duration timeout;
     private final boolean simulated;
@@ -23,20 +22,20 @@ final class Link implements AutoCloseable {
         this.simulated = simulated;
     }
 
-    static Link to(Node node, String address, Duration timeout, boolean simulated) {
+    public static Link to(Node node, String address, Duration timeout, boolean simulated) {
         Link link = new Link(node, timeout, simulated);
         link.peer = Peer.connect(node.bridge(), address, timeout);
         return link;
     }
 
-    static Link toOwn(Node node, Supplier<SecondProcess> starter, Duration timeout, boolean simulated) {
+    public static Link toOwn(Node node, Supplier<SecondProcess> starter, Duration timeout, boolean simulated) {
         Link link = new Link(node, timeout, simulated);
         link.starter = starter;
         link.restart();
         return link;
     }
 
-    Node node() {
+    public Node node() {
         return node;
     }
 
@@ -50,7 +49,7 @@ final class Link implements AutoCloseable {
     }
 
     /** Whether this side's transport or device is a test double. */
-    boolean simulated() {
+    public boolean simulated() {
         return simulated;
     }
 

@@ -1,4 +1,4 @@
-package io.kvbridge.cli;
+package io.kvbridge.cli.peer;
 
 import io.kvbridge.cli.console.Failure;
 import io.kvbridge.conformance.ChildJvm;
@@ -10,33 +10,26 @@ import java.lang.management.ManagementFactory;
 import java.nio.charset.StandardCharsets;
 import java.time.Duration;
 import java.util.List;
-import java.util.Map;
 import java.util.concurrent.CompletableFuture;
 import java.util.concurrent.CompletionException;
 import java.util.concurrent.TimeUnit;
 
 /** A {@code serve} on loopback that a command starts for itself, and that never outlives it. */
-record SecondProcess(ChildJvm child, String address) {
-    static final String OPTION = "--second-process";
-    static final String READY = "listening on ";
+public record SecondProcess(ChildJvm child, String address) {
+    public static final String READY = "listening on ";
 
     /** Starting a JVM is not connecting, so a short {@code --timeout} does not apply. */
     private static final Duration START_LIMIT = Duration.ofMinutes(2);
 
     /** Returns once it listens. */
-    static SecondProcess start(List<String> arguments, String secret) {
+    public static SecondProcess start(JvmCommand serve) {
         // Tuning must reach both sides to mean anything; agents and debuggers would fight over their ports and files.
         List<String> tuning = ManagementFactory.getRuntimeMXBean().getInputArguments().stream()
                 .filter(flag -> flag.startsWith("-XX:") || flag.startsWith("-Xm"))
                 .toList();
-        JvmCommand command = JvmCommand.of(Main.class)
-                .flags(tuning)
-                .environment(Map.of(BridgeOptions.SECRET_VARIABLE, secret))
-                .arguments(List.of("serve", "--listen=127.0.0.1:0", OPTION))
-                .arguments(arguments);
         ChildJvm child;
         try {
-            child = ChildJvm.start(command.builder());
+            child = ChildJvm.start(serve.flags(tuning).builder());
         } catch (IOException e) {
             throw Failure.failed("cannot start a second process: " + e.getMessage());
         }
