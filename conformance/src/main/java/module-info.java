@@ -9,4 +9,6 @@ module io.kvbridge.conformance {
     exports io.kvbridge.conformance to
             io.kvbridge.cli,
             io.kvbridge.hwprofiles;
+    exports io.kvbridge.conformance.worker to
+            io.kvbridge.hwprofiles;
 }

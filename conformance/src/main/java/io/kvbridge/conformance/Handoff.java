@@ -1,0 +1,215 @@
+package io.kvbridge.conformance;
+
+import io.kvbridge.Bridge;
+import io.kvbridge.Gate;
+import io.kvbridge.Grant;
+import io.kvbridge.Operation;
+import io.kvbridge.Options;
+import io.kvbridge.Outcome;
+import io.kvbridge.Reason;
+import io.kvbridge.Ticket;
+import io.kvbridge.Transfer;
+import io.kvbridge.View;
+import io.kvbridge.conformance.worker.Engine;
+import java.time.Duration;
+import java.util.EnumMap;
+import java.util.HashSet;
+import java.util.Map;
+import java.util.Objects;
+import java.util.Set;
+import java.util.function.BooleanSupplier;
+
+/** One grant and its one transfer, used as an engine would: each side closes its lease at once, and reuses the blocks. */
+final class Handoff {
+    final Scene scene;
+    final Mode mode;
+    final Blocks from;
+    final Blocks to;
+    private final Map<Role, Duration> deadlines = new EnumMap<>(Role.class);
+    private final Map<Role, Gate> gates = new EnumMap<>(Role.class);
+    private final Map<Role, Operation> operations = new EnumMap<>(Role.class);
+    private final Map<Role, Engine.Watch> watches = new EnumMap<>(Role.class);
+    private final Set<Role> keeping = new HashSet<>();
+    private String ticket = "";
+
+    Handoff(Scene scene, Mode mode) {
+        this(scene, mode, scene.blocks());
+    }
+
+    Handoff(Scene scene, Mode mode, int blocks) {
+        this(mode, scene.source().take(blocks), scene.destination().take(blocks));
+    }
+
+    Handoff(Mode mode, Blocks from, Blocks to) {
+        scene = from.party.scene;
+        this.mode = mode;
+        this.from = from;
+        this.to = to;
+    }
+
+    Blocks blocks(Role role) {
+        return role == Role.SOURCE ? from : to;
+    }
+
+    Party party(Role role) {
+        return blocks(role).party;
+    }
+
+    Operation operation(Role role) {
+        return Objects.requireNonNull(operations.get(role));
+    }
+
+    Engine.Watch watch(Role role) {
+        return Objects.requireNonNull(watches.get(role));
+    }
+
+    String ticket() {
+        return ticket;
+    }
+
+    Handoff deadline(Role role, Duration timeout) {
+        deadlines.put(role, timeout);
+        return this;
+    }
+
+    /** Leaves a side's lease open, for a case that takes its memory back in another way. */
+    Handoff keep(Role role) {
+        keeping.add(role);
+        return this;
+    }
+
+    /** Splits the grant into its first plane and the rest, and puts the rest behind a gate on one side. */
+    Engine.Latch gate(Role role) {
+        Engine.Latch latch = party(role).engine.latch();
+        gates.put(role, latch.gate());
+        return latch;
+    }
+
+    void grant() {
+        Bridge bridge = party(mode.owner).bridge;
+        Grant grant = mode == Mode.READ
+                ? bridge.grantRead(options(mode.owner), views(mode.owner))
+                : bridge.grantWrite(options(mode.owner), views(mode.owner));
+        ticket = grant.ticket().encode();
+        follow(mode.owner, grant);
+    }
+
+    void use() {
+        Party holder = party(mode.holder());
+        Ticket decoded = holder.engine.decode(ticket);
+        follow(
+                holder.role,
+                mode == Mode.READ
+                        ? holder.bridge.read(decoded, options(holder.role), views(holder.role))
+                        : holder.bridge.write(decoded, options(holder.role), views(holder.role)));
+    }
+
+    /** Uses the ticket for one copy, which it returns, and leaves the transfer unfinished. */
+    Operation useWithoutFinishing() {
+        Party holder = party(mode.holder());
+        Transfer transfer = holder.bridge.open(holder.engine.decode(ticket), options(holder.role));
+        try {
+            return mode == Mode.READ
+                    ? transfer.copy(transfer.part(0), to.view())
+                    : transfer.copy(from.view(), transfer.part(0));
+        } finally {
+            follow(holder.role, transfer);
+        }
+    }
+
+    void start() {
+        grant();
+        use();
+    }
+
+    /** Starts, and holds the copy at a byte that lies within a block. */
+    void startAndHold() {
+        Violation.WRONG_OUTCOME.unless(holdMidCopy(), "the copy ended before it reached the valve");
+    }
+
+    /** As {@link #startAndHold}, but false if a verdict came first. */
+    boolean holdMidCopy() {
+        return holdAt(to.view().totalBytes() * 3 / 8 + 1000);
+    }
+
+    /** Starts, and proves by the destination's memory that some of the copy has arrived and some has not. */
+    boolean holdAt(long bytes) {
+        to.party.valve.shutAfter(bytes);
+        start();
+        if (!reaches("the valve", () -> to.party.valve.holding() && to.arrivedFrom(from) > 0)) {
+            return false;
+        }
+        Violation.WRONG_OUTCOME.unless(to.arrivedFrom(from) < to.slices(), "the whole copy passed a shut valve");
+        return true;
+    }
+
+    /** Waits for a state, and says whether it came while the destination, and any side with a deadline, had no verdict. */
+    boolean reaches(String what, BooleanSupplier state) {
+        scene.eventually("the copy reaches " + what, () -> decided() || state.getAsBoolean());
+        return !decided();
+    }
+
+    private boolean decided() {
+        return watches.entrySet().stream()
+                .filter(side -> side.getKey() == Role.DESTINATION || deadlines.containsKey(side.getKey()))
+                .anyMatch(side -> side.getValue().verdict().isPresent());
+    }
+
+    /** Waits until a side has settled and has its blocks back, and checks its outcome against its memory. */
+    Outcome end(Role role, Reason... allowed) {
+        Engine.Watch watch = watch(role);
+        Outcome outcome = scene.await("the " + role + " settles", watch::settled);
+        Outcome verdict = scene.await("the " + role + " has a verdict", watch::verdict);
+        Violation.CHANGED_VERDICT.unless(
+                verdict.reason() == outcome.reason(), "the " + role + "'s " + verdict + " became " + outcome);
+        if (!keeping.contains(role)) {
+            int matched = blocks(role).awaitBack().matchedAtRelease();
+            if (outcome.succeeded()) {
+                blocks(role).checkAll(matched, "when the " + role + "'s blocks came back from a success");
+            }
+        }
+        return scene.expect("the " + role, outcome, allowed);
+    }
+
+    void succeed() {
+        Outcome outcome = end(Role.DESTINATION, Reason.NONE);
+        end(Role.SOURCE, Reason.NONE);
+        Violation.WRONG_OUTCOME.unless(
+                outcome.path().startsWith(scene.subject.path) && outcome.path().contains(scene.subject.expectedPath),
+                "the path is " + outcome.path() + ", not " + scene.subject.path + " " + scene.subject.expectedPath);
+    }
+
+    /** Ends a handoff whose outcome does not matter. The promise still does. */
+    void abandon() {
+        scene.wake();
+        operations.values().forEach(Operation::cancel);
+        for (Role role : operations.keySet()) {
+            end(
+                    role,
+                    scene.await("the " + role + " settles", watch(role)::settled)
+                            .reason());
+        }
+    }
+
+    private void follow(Role role, Operation operation) {
+        operations.put(role, operation);
+        watches.put(role, party(role).engine.watch(operation));
+        if (!keeping.contains(role)) {
+            blocks(role).handBack(from);
+        }
+    }
+
+    private Options options(Role role) {
+        return party(role).within(deadlines.getOrDefault(role, Scene.NEVER));
+    }
+
+    private View[] views(Role role) {
+        View view = blocks(role).view();
+        if (gates.isEmpty()) {
+            return new View[] {view};
+        }
+        View rest = view.planeRange(1, view.planeCount());
+        Gate gate = gates.get(role);
+        return new View[] {view.planes(0), gate == null ? rest : rest.after(gate)};
+    }
+}

@@ -1,0 +1,224 @@
+package io.kvbridge.conformance;
+
+import io.kvbridge.Outcome;
+import io.kvbridge.Reason;
+import java.time.Duration;
+import java.util.ArrayList;
+import java.util.Arrays;
+import java.util.Collections;
+import java.util.EnumMap;
+import java.util.HashMap;
+import java.util.List;
+import java.util.Map;
+import java.util.Optional;
+import java.util.Set;
+import java.util.StringJoiner;
+import java.util.TreeSet;
+import java.util.concurrent.locks.LockSupport;
+import java.util.function.BooleanSupplier;
+import java.util.function.Supplier;
+
+/** One run of one case: its bridges, what it has seen, and the checks with which every case ends. */
+final class Scene {
+    static final int PLANES = 4;
+    static final int BLOCK_BYTES = 32 * 1024;
+    /** A deadline that no case reaches, so that an operation which ends was ended by something else. */
+    static final Duration NEVER = Duration.ofDays(1);
+
+    // The JDK keeps a few temporary buffers for each thread. The baseline is fixed, so small leaks add up past this.
+    private static final long NATIVE_SLACK_BYTES = 128 * 1024;
+
+    final Subject subject;
+    /** These apply to the bridges that start after they are set. */
+    Duration grace = Duration.ofMillis(50);
+
+    Duration drainTimeout = NEVER;
+    final Map<String, String> options = new HashMap<>();
+
+    private final Crew crew;
+    private final Map<Role, Party> main = new EnumMap<>(Role.class);
+    private final List<Party> parties = new ArrayList<>();
+    private final Map<Role, String> devices = new EnumMap<>(Role.class);
+    private final Set<String> paths = new TreeSet<>();
+    private final StringJoiner notes = new StringJoiner("; ");
+    private boolean simulated;
+
+    Scene(Crew crew) {
+        this.crew = crew;
+        subject = crew.subject;
+        // Small windows put many boundaries into each copy. No frozen peer is given up for its silence alone.
+        options.put("window-bytes", Long.toString(Math.max(64 * 1024, Long.highestOneBit(bytes() / 16))));
+        options.put("bulk-pipes", "2");
+        options.put("peer-timeout-millis", Long.toString(Duration.ofHours(1).toMillis()));
+    }
+
+    /** The blocks of an ordinary handoff. */
+    int blocks() {
+        return (int) (128 * subject.sizeScale);
+    }
+
+    long bytes() {
+        return (long) blocks() * PLANES * BLOCK_BYTES;
+    }
+
+    int seed() {
+        return crew.seed();
+    }
+
+    /** A side's bridge, which starts on first use. */
+    Party party(Role role) {
+        Party party = main.get(role);
+        return party != null ? party : restart(role, 0);
+    }
+
+    Party source() {
+        return party(Role.SOURCE);
+    }
+
+    Party destination() {
+        return party(Role.DESTINATION);
+    }
+
+    /** Starts a bridge that takes over as the side's own, in a new process if the old one is dead. */
+    Party restart(Role role, int port) {
+        Party party = start(role, port);
+        main.put(role, party);
+        return party;
+    }
+
+    /** One more bridge in a side's process. */
+    Party another(Role role) {
+        return start(role, 0);
+    }
+
+    private Party start(Role role, int port) {
+        Party party = new Party(this, role, crew.worker(role), port);
+        parties.add(party);
+        devices.put(role, party.engine.device());
+        simulated |= party.engine.simulated();
+        return party;
+    }
+
+    /** Waits for a condition, and fails the case if the subject's patience runs out first. */
+    void eventually(String what, BooleanSupplier condition) {
+        Violation.HANG.unless(
+                waitFor(condition), "waited " + subject.waitLimit().toSeconds() + " s until " + what);
+    }
+
+    <T> T await(String what, Supplier<Optional<T>> value) {
+        eventually(what, () -> value.get().isPresent());
+        return value.get().orElseThrow();
+    }
+
+    private boolean waitFor(BooleanSupplier condition) {
+        long start = System.nanoTime();
+        while (!condition.getAsBoolean()) {
+            long waited = System.nanoTime() - start;
+            if (waited > subject.waitLimit().toNanos()) {
+                return false;
+            }
+            LockSupport.parkNanos(Math.clamp(waited / 4, 500_000, 50_000_000));
+        }
+        return true;
+    }
+
+    /** Notes an outcome's path, and checks it and the reason. */
+    Outcome expect(String whose, Outcome outcome, Reason... allowed) {
+        Violation.WRONG_OUTCOME.unless(
+                List.of(allowed).contains(outcome.reason()) && outcome.succeeded() == (outcome.reason() == Reason.NONE),
+                whose + " should end with " + Arrays.toString(allowed) + ", but is " + outcome);
+        if (!outcome.path().equals("none")) {
+            for (String path : outcome.path().split(",", -1)) {
+                Violation.WRONG_OUTCOME.unless(path.startsWith(subject.path), whose + " took the path " + path);
+                paths.add(path);
+            }
+        }
+        return outcome;
+    }
+
+    /** Checks that a call is refused up front. */
+    void refused(String what, Class<? extends RuntimeException> refusal, Runnable call) {
+        try {
+            call.run();
+        } catch (RuntimeException e) {
+            if (refusal.isInstance(e)) {
+                return;
+            }
+            throw e;
+        }
+        throw Violation.NOT_REFUSED.of(what);
+    }
+
+    /** Thaws every worker and opens every valve, so that whatever is still on its way can land. */
+    void wake() {
+        parties.forEach(party -> party.worker.thaw());
+        parties.stream().filter(Party::open).forEach(party -> party.valve.open());
+    }
+
+    /** Wakes everything, and sends a handoff behind what was on its way. It also shows that the path still works. */
+    void flush(Mode mode) {
+        wake();
+        Handoff handoff = new Handoff(this, mode, 8);
+        handoff.start();
+        handoff.succeed();
+    }
+
+    /** Checks that every block that was handed back has come back, and still holds its marker. */
+    void checkMarkers() {
+        parties.stream().filter(Party::open).forEach(Party::checkMarkers);
+    }
+
+    /** Ends every case: no hold, no overwritten marker, and once the bridges are closed, nothing else left. */
+    void finish() {
+        wake();
+        checkMarkers();
+        parties.reversed().forEach(Party::finish);
+        parties.stream()
+                .map(party -> party.worker)
+                .distinct()
+                .filter(Worker::alive)
+                .forEach(this::checkNothingLeft);
+    }
+
+    private void checkNothingLeft(Worker worker) {
+        worker.engine.forgetAllBut(List.of());
+        // One that the case restarted has no baseline yet.
+        if (!worker.baseline.isEmpty()
+                && !grown(worker, false).isEmpty()
+                && !waitFor(() -> grown(worker, true).isEmpty())) {
+            throw Violation.LEAK.of("after its bridges closed, a worker has more " + grown(worker, true));
+        }
+    }
+
+    private static List<String> grown(Worker worker, boolean collect) {
+        Map<String, Long> now = worker.census(collect);
+        List<String> grown = new ArrayList<>();
+        worker.baseline.forEach((name, before) -> {
+            long count = now.getOrDefault(name, 0L);
+            if (count > before + (name.equals("native bytes") ? NATIVE_SLACK_BYTES : 0)) {
+                grown.add(name + ": " + count + ", from " + before);
+            }
+        });
+        return grown;
+    }
+
+    void note(String text) {
+        notes.add(text);
+    }
+
+    String notes() {
+        return notes.toString();
+    }
+
+    Set<String> paths() {
+        return Collections.unmodifiableSet(paths);
+    }
+
+    List<String> devices() {
+        return List.copyOf(devices.values());
+    }
+
+    boolean simulated() {
+        return simulated;
+    }
+}

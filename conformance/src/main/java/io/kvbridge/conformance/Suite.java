@@ -1,0 +1,159 @@
+package io.kvbridge.conformance;
+
+import io.kvbridge.UnavailableException;
+import java.time.Duration;
+import java.util.Arrays;
+import java.util.HashSet;
+import java.util.List;
+import java.util.Set;
+import java.util.regex.Pattern;
+import java.util.stream.Collectors;
+import java.util.stream.Stream;
+
+/**
+ * Runs cases on one subject, one at a time, with each side in a process of its own. From JUnit:
+ *
+ * {@snippet :
+ * Stream<DynamicTest> conforms() {
+ *     return Suite.cases(Subject.of("tcp")).map(c -> dynamicTest(c.name(), c::check));
+ * }
+ * }
+ */
+public final class Suite implements AutoCloseable {
+    private static final List<Case> CASES = Stream.of(
+                    CopyCases.all(),
+                    StageCases.all(),
+                    SharingCases.all(),
+                    DrainCases.all(),
+                    CallerCases.all(),
+                    ShutdownCases.all(),
+                    PeerCases.all())
+            .flatMap(List::stream)
+            .toList();
+
+    private final Crew crew;
+
+    /** A case that is yet to run. */
+    public record Pending(String name, Suite suite) {
+        /** Runs it, and throws as {@link CaseResult#check} does. */
+        public CaseResult check() {
+            return suite.run(name).check();
+        }
+    }
+
+    /** Starts nothing until a case runs. */
+    public Suite(Subject subject) {
+        crew = new Crew(subject);
+    }
+
+    /**
+     * The names of the cases that match any pattern, in which {@code *} stands for any text; all of them, with none.
+     *
+     * @throws IllegalArgumentException if a pattern matches no case
+     */
+    public static List<String> names(String... patterns) {
+        List<String> all = CASES.stream().map(Case::name).toList();
+        Set<String> chosen = new HashSet<>(patterns.length == 0 ? all : List.of());
+        for (String pattern : patterns) {
+            Pattern regex = Pattern.compile(Pattern.quote(pattern).replace("*", "\\E.*\\Q"));
+            List<String> matching =
+                    all.stream().filter(regex.asMatchPredicate()).toList();
+            if (matching.isEmpty()) {
+                throw new IllegalArgumentException("no conformance case is named " + pattern);
+            }
+            chosen.addAll(matching);
+        }
+        return all.stream().filter(chosen::contains).toList();
+    }
+
+    /** The cases that {@link #names} gives, on a suite that closes with the stream. */
+    public static Stream<Pending> cases(Subject subject, String... patterns) {
+        List<String> names = names(patterns);
+        Suite suite = new Suite(subject);
+        return names.stream().map(name -> new Pending(name, suite)).onClose(suite::close);
+    }
+
+    /** Starts both workers now, and moves a few blocks each way. The first case would otherwise do so. */
+    public CaseResult start() {
+        return run(new Case("start", scene -> scene.flush(Mode.READ)));
+    }
+
+    /** Runs one case. A failure is a result, and the next case starts with fresh workers. */
+    public CaseResult run(String name) {
+        return run(CASES.stream()
+                .filter(candidate -> candidate.name().equals(name))
+                .findFirst()
+                .orElseThrow(() -> new IllegalArgumentException("no conformance case is named " + name)));
+    }
+
+    /** Hits this many transfers with faults that the seed picks. */
+    public CaseResult soak(int faults, long seed) {
+        return run(new Case("soak", new Soak(faults, seed)::run));
+    }
+
+    /** Runs this many transfers, and fails if heap, native memory, threads or descriptors grow. */
+    public CaseResult flatness(int transfers) {
+        return run(new Case("flatness", scene -> Flatness.run(scene, transfers)));
+    }
+
+    /** Measures how soon each side has its blocks back while its peer is frozen. The figures are in the detail. */
+    public CaseResult releaseTimes(int rounds) {
+        return run(new Case("release-times", scene -> ReleaseTimes.run(scene, rounds)));
+    }
+
+    CaseResult run(Case chosen) {
+        long start = System.nanoTime();
+        Scene scene = new Scene(crew);
+        CaseResult.Status status = CaseResult.Status.PASS;
+        String detail;
+        try {
+            warmUp();
+            try {
+                chosen.steps().accept(scene);
+            } catch (Case.NotApplicable e) {
+                status = CaseResult.Status.NOT_APPLICABLE;
+                scene.note(String.valueOf(e.getMessage()));
+            }
+            scene.finish();
+            detail = scene.notes();
+        } catch (AssertionError | RuntimeException e) {
+            boolean absent = e.getCause() instanceof UnavailableException;
+            status = absent ? CaseResult.Status.NOT_RUN_HARDWARE : CaseResult.Status.FAIL;
+            String logs = crew.dismiss();
+            detail = absent ? String.valueOf(e.getMessage()) : describe(e) + logs;
+        }
+        Duration elapsed = Duration.ofNanos(System.nanoTime() - start);
+        return new CaseResult(
+                chosen.name(), status, detail, scene.paths(), scene.devices(), scene.simulated(), elapsed);
+    }
+
+    /** Libraries keep threads and descriptors from their first use on, so leaks are counted from after it. */
+    private void warmUp() {
+        List<Worker> workers = List.of(crew.worker(Role.SOURCE), crew.worker(Role.DESTINATION));
+        if (workers.stream().anyMatch(worker -> worker.baseline.isEmpty())) {
+            Scene scene = new Scene(crew);
+            for (Mode mode : Mode.values()) {
+                scene.flush(mode);
+            }
+            scene.finish();
+            workers.stream()
+                    .filter(worker -> worker.baseline.isEmpty())
+                    .forEach(worker -> worker.baseline.putAll(worker.census(false)));
+        }
+    }
+
+    private static String describe(Throwable failure) {
+        String steps = Arrays.stream(failure.getStackTrace())
+                .filter(frame -> frame.getClassName().startsWith(Suite.class.getPackageName()))
+                .map(frame -> frame.getFileName() + ":" + frame.getLineNumber())
+                .limit(6)
+                .collect(Collectors.joining(", "));
+        return (failure instanceof AssertionError ? failure.getMessage() : failure.toString()) + " (at " + steps + ")";
+    }
+
+    /** Kills the workers. */
+    @Override
+    public void close() {
+        crew.close();
+    }
+}

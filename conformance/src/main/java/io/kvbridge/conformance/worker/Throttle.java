@@ -1,0 +1,115 @@
+package io.kvbridge.conformance.worker;
+
+import io.kvbridge.spi.PipeTransport;
+import io.kvbridge.spi.Puller;
+import io.kvbridge.spi.Transport;
+import java.util.ArrayList;
+import java.util.List;
+
+/** One bridge's valve: the budget of bytes that all of its pipes and sessions share. */
+final class Throttle implements Valve {
+    private static final long OPEN = Long.MAX_VALUE;
+
+    private final List<Runnable> onOpen = new ArrayList<>();
+    private long budget = OPEN;
+    private boolean snapped;
+    private int unfinished;
+    volatile boolean ignoresCancel;
+    volatile boolean ignoresForce;
+    volatile boolean stopsReaders = true;
+    private volatile boolean pulls;
+
+    Transport wrap(Transport transport) {
+        return switch (transport) {
+            case PipeTransport pipes -> new ThrottledPipes(pipes, this);
+            case Puller puller -> {
+                pulls = true;
+                yield new ThrottledPuller(puller, this);
+            }
+        };
+    }
+
+    synchronized boolean shut() {
+        return budget != OPEN;
+    }
+
+    /** Takes up to this many bytes from the budget. {@link #finished} must follow. */
+    synchronized long take(long wanted) {
+        unfinished++;
+        long taken = Math.min(wanted, budget);
+        budget -= shut() ? taken : 0;
+        return taken;
+    }
+
+    /** Says that what was taken has arrived, but for these bytes. */
+    synchronized void finished(long unused) {
+        unfinished--;
+        budget += shut() ? unused : 0;
+    }
+
+    synchronized boolean spent() {
+        return budget == 0;
+    }
+
+    /** True for one caller after each {@link #snap}. */
+    synchronized boolean takeSnap() {
+        boolean was = snapped;
+        snapped = false;
+        return was;
+    }
+
+    /** Runs an action, which must not block, once the valve is open. */
+    synchronized void whenOpen(Runnable action) {
+        if (shut()) {
+            onOpen.add(action);
+        } else {
+            action.run();
+        }
+    }
+
+    @Override
+    public synchronized void shutAfter(long bytes) {
+        budget = bytes;
+    }
+
+    @Override
+    public synchronized boolean holding() {
+        return spent() && unfinished == 0;
+    }
+
+    @Override
+    public synchronized void open() {
+        budget = OPEN;
+        ignoresCancel = false;
+        ignoresForce = false;
+        onOpen.forEach(Runnable::run);
+        onOpen.clear();
+    }
+
+    @Override
+    public void ignoreCancel() {
+        ignoresCancel = true;
+    }
+
+    @Override
+    public void ignoreForce() {
+        ignoresCancel = true;
+        ignoresForce = true;
+    }
+
+    @Override
+    public synchronized void snap() {
+        snapped = true;
+        open();
+    }
+
+    @Override
+    public boolean pulls() {
+        return pulls;
+    }
+
+    @Override
+    public boolean stopsReaders() {
+        return stopsReaders;
+    }
+}
