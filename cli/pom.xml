@@ -24,6 +24,10 @@
       <artifactId>kvbridge-conformance</artifactId>
     </dependency>
     <dependency>
+      <groupId>io.kvbridge</groupId>
+      <artifactId>kvbridge-kv</artifactId>
+    </dependency>
+    <dependency>
       <groupId>info.picocli</groupId>
       <artifactId>picocli</artifactId>
     </dependency>

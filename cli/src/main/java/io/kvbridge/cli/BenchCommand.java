@@ -123,11 +123,9 @@ final class BenchCommand implements Callable<Integer> {
                 simulated);
     }
 
-    private static Table table(Result r) {
+    private Table table(Result r) {
         return new Table()
-                .row(
-                        "path",
-                        r.path + " (" + r.mode + ", " + r.device + " memory" + (r.simulated ? ", simulated)" : ")"))
+                .row("path", link.describe(r.path, r.simulated))
                 .row("batch", r.blocks + " x " + ByteSize.show(r.blockBytes) + ", " + r.inFlight + " in flight")
                 .row(
                         "rate",

@@ -1,16 +1,13 @@
 package io.kvbridge.cli;
 
-import io.kvbridge.Availability;
 import io.kvbridge.Settings;
 import io.kvbridge.cli.console.Choice;
 import io.kvbridge.cli.console.Failure;
-import java.util.ArrayList;
-import java.util.LinkedHashMap;
 import java.util.List;
 import java.util.Locale;
-import java.util.Map;
 import java.util.Optional;
 import java.util.stream.Stream;
+import picocli.CommandLine.Mixin;
 import picocli.CommandLine.Option;
 
 /** The options that decide how a command's bridge starts. */
@@ -26,11 +23,8 @@ final class BridgeOptions {
             description = "auto (default), tcp, local, rdma or nixl; or one path, such as local/ring.")
     private String transport = AUTO;
 
-    @Option(
-            names = "--option",
-            paramLabel = "NAME=VALUE",
-            description = "A tuning option of docs/settings.md. Repeat it for more.")
-    private Map<String, String> options = new LinkedHashMap<>();
+    @Mixin
+    private TuningOptions tuning = new TuningOptions();
 
     /** The shared secret, which is never an argument because every user of the machine can see those. */
     static Optional<String> secret() {
@@ -42,33 +36,9 @@ final class BridgeOptions {
         return path.equals(name) || path.startsWith(name + "/");
     }
 
-    /** The tuning options, with every path allowed. */
-    Settings tuned() {
-        Settings settings = Settings.defaults();
-        try {
-            for (Map.Entry<String, String> option : options.entrySet()) {
-                settings = settings.option(option.getKey(), option.getValue());
-            }
-        } catch (IllegalArgumentException e) {
-            throw Failure.usage("--option: " + e.getMessage());
-        }
-        return settings;
-    }
-
     /** The settings of a bridge that uses only the transport asked for. */
     Settings settings() {
-        return transport.equals(AUTO) ? tuned() : tuned().paths(transport);
-    }
-
-    /** Tries the paths that were asked for. */
-    List<Availability> paths() {
-        try {
-            return Availability.ofPaths(settings()).stream()
-                    .filter(path -> transport.equals(AUTO) || covers(transport, path.name()))
-                    .toList();
-        } catch (IllegalArgumentException e) {
-            throw Failure.usage(String.valueOf(e.getMessage()));
-        }
+        return transport.equals(AUTO) ? tuning.settings() : tuning.settings().paths(transport);
     }
 
     /** Ends the command unless the transport asked for works here, and says whether it is a test double. */
@@ -76,7 +46,7 @@ final class BridgeOptions {
         if (transport.equals(AUTO)) {
             return false;
         }
-        Finding finding = Finding.ofTransport(transport, paths());
+        Finding finding = Finding.ofTransport(transport, TuningOptions.tryPaths(settings()));
         if (!finding.available()) {
             throw Failure.notHere(transport + ": " + finding.reason());
         }
@@ -85,9 +55,8 @@ final class BridgeOptions {
 
     /** The same options, as arguments for a second process. */
     List<String> arguments() {
-        List<String> arguments = new ArrayList<>(List.of("--transport=" + transport));
-        options.forEach((name, value) -> arguments.add("--option=" + name + "=" + value));
-        return arguments;
+        return Stream.concat(Stream.of("--transport=" + transport), tuning.arguments())
+                .toList();
     }
 
     static final class Transport extends Choice {

@@ -6,6 +6,10 @@ import java.util.stream.Collectors;
 
 /** Whether one name that {@code --transport} or {@code --device} takes works on this machine. */
 record Finding(String name, boolean available, String reason, boolean simulated) {
+    static Finding of(Availability one) {
+        return new Finding(one.name(), one.available(), one.reason(), one.simulated());
+    }
+
     /** A transport works if any of its paths does. */
     static Finding ofTransport(String name, List<Availability> paths) {
         return of(name, paths, "this build has no such path");

@@ -103,6 +103,13 @@ final class LinkOptions {
                 Objects.requireNonNullElse(peerDevice, device), Objects.requireNonNullElse(peerGpuIndex, gpuIndex));
     }
 
+    /** A result's path, with what it carried the bytes between. */
+    String describe(String path, boolean simulated) {
+        String memory =
+                placement().kind() + (peerDevice == null || peerDevice.equals(device) ? "" : " and " + peerDevice);
+        return path + " (" + mode + ", " + memory + " memory" + (simulated ? ", simulated)" : ")");
+    }
+
     /** Checks that what was asked for is here, then starts or reaches the peer. */
     Link open(long bytesPerSide, boolean verbose) {
         int sidesOnHost = (placement().onHost() ? 1 : 0)

@@ -23,7 +23,14 @@ import picocli.CommandLine.UnmatchedArgumentException;
         sortOptions = false,
         abbreviateSynopsis = true,
         usageHelpAutoWidth = true,
-        subcommands = {BenchCommand.class, ServeCommand.class, CommandLine.HelpCommand.class},
+        subcommands = {
+            HandoffCommand.class,
+            BenchCommand.class,
+            ServeCommand.class,
+            PlanCommand.class,
+            DoctorCommand.class,
+            CommandLine.HelpCommand.class
+        },
         footerHeading = "%nExamples:%n",
         footer = {
             "  kvbridge handoff              hand a built-in workload to a second process",

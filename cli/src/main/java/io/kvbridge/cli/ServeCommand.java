@@ -6,6 +6,7 @@ import io.kvbridge.cli.console.ByteSize;
 import io.kvbridge.cli.console.Failure;
 import io.kvbridge.cli.console.Output;
 import io.kvbridge.cli.console.Table;
+import io.kvbridge.cli.handoff.HandoffJob;
 import io.kvbridge.cli.memory.Node;
 import io.kvbridge.cli.peer.Budget;
 import io.kvbridge.cli.peer.Job;
@@ -33,7 +34,8 @@ import picocli.CommandLine.Option;
         })
 final class ServeCommand implements Callable<Integer> {
     static final String SECOND_PROCESS = "--second-process";
-    static final Map<String, Class<? extends Job>> JOBS = Map.of(BenchJob.KIND, BenchJob.class);
+    static final Map<String, Class<? extends Job>> JOBS =
+            Map.of(BenchJob.KIND, BenchJob.class, HandoffJob.KIND, HandoffJob.class);
 
     @Option(
             names = "--listen",

@@ -22,7 +22,7 @@ public final class Table {
                 line.append(row.get(column))
                         .repeat(' ', width(column) + 2 - row.get(column).length());
             }
-            lines.add(line.append(row.isEmpty() ? "" : row.getLast()).toString());
+            lines.add(line.append(row.isEmpty() ? "" : row.getLast()).toString().stripTrailing());
         }
         return lines;
     }

@@ -45,19 +45,44 @@ public final class PoolBytes {
         return visit(access, plane, 0, pool.blockCount(), visitor);
     }
 
+    /** The first few bytes of a block, as they are now: a transfer may be writing to them. */
+    public MemorySegment peek(int plane, int block) {
+        Plane where = planes.get(plane);
+        long length = Math.min(Long.BYTES, where.blockBytes());
+        if (gpu == null) {
+            return pool.block(plane, block).asSlice(0, length);
+        }
+        try {
+            MemorySegment start = window(length).asSlice(0, length);
+            gpu.read(where.address() + block * where.strideBytes(), start);
+            return start;
+        } catch (IOException e) {
+            throw failure(gpu, e);
+        }
+    }
+
+    private MemorySegment window(long bytes) {
+        if (window.byteSize() < bytes) {
+            window = Arena.ofAuto().allocate(bytes, Long.BYTES);
+        }
+        return window;
+    }
+
+    private static Failure failure(Gpu device, IOException cause) {
+        return Failure.failed(device.kind() + " device " + device.index() + " failed: " + cause.getMessage());
+    }
+
     private long visitThroughWindow(Gpu device, Access access, int plane, int from, int to, Visitor visitor) {
         // The bridge allocated the pool, so a plane's blocks lie side by side.
         long blockBytes = planes.get(plane).blockBytes();
         int perWindow = Math.clamp(WINDOW_BYTES / blockBytes, 1, Integer.MAX_VALUE);
-        if (window.byteSize() < perWindow * blockBytes) {
-            window = Arena.ofAuto().allocate(perWindow * blockBytes, Long.BYTES);
-        }
         long sum = 0;
         try {
             for (int first = from, count; first < to; first += count) {
                 count = Math.min(perWindow, to - first);
                 long address = planes.get(plane).address() + first * blockBytes;
-                MemorySegment blocks = window.asSlice(0, count * blockBytes);
+                MemorySegment blocks = window(Math.min(perWindow, pool.blockCount()) * blockBytes)
+                        .asSlice(0, count * blockBytes);
                 if (access != Access.OVERWRITE) {
                     device.read(address, blocks);
                 }
@@ -69,7 +94,7 @@ public final class PoolBytes {
                 }
             }
         } catch (IOException e) {
-            throw Failure.failed(device.kind() + " device " + device.index() + " failed: " + e.getMessage());
+            throw failure(device, e);
         }
         return sum;
     }

@@ -8,8 +8,6 @@ import io.kvbridge.Request;
 import io.kvbridge.cli.console.Failure;
 import io.kvbridge.cli.console.Seconds;
 import java.time.Duration;
-import java.util.concurrent.CompletableFuture;
-import java.util.concurrent.TimeUnit;
 import tools.jackson.core.JacksonException;
 
 /** A client's session with a running {@code serve}. */
@@ -68,10 +66,9 @@ public final class Peer implements AutoCloseable {
 
     /** Waits for an operation with a far deadline, for as long as the peer answers a ping within the timeout. */
     public Outcome await(Operation operation) {
-        CompletableFuture<Outcome> verdict = operation.verdict().toCompletableFuture();
-        while (!endsSoon(verdict)) {
+        while (!Waits.within(operation.verdict(), PATIENCE_BETWEEN_PINGS)) {
             try {
-                replyTo(send(Message.PING, true, prompt), Boolean.class);
+                askPromptly(Message.PING, true, Boolean.class);
             } catch (Failure e) {
                 operation.cancel();
                 throw e;
@@ -80,10 +77,13 @@ public final class Peer implements AutoCloseable {
         return operation.await();
     }
 
-    private static boolean endsSoon(CompletableFuture<Outcome> verdict) {
-        return verdict.thenApply(_ -> true)
-                .completeOnTimeout(false, PATIENCE_BETWEEN_PINGS.toNanos(), TimeUnit.NANOSECONDS)
-                .join();
+    /** For a message that takes the server no time: the timeout bounds it. */
+    public <T> T askPromptly(String verb, Object body, Class<T> reply) {
+        return replyTo(send(verb, body, prompt), reply);
+    }
+
+    public String address() {
+        return address;
     }
 
     private Request send(String verb, Object body, Options options) {

@@ -5,6 +5,7 @@ import io.kvbridge.cli.console.ByteSize;
 import io.kvbridge.cli.console.Failure;
 import io.kvbridge.cli.console.Output;
 import io.kvbridge.cli.memory.Node;
+import java.time.Duration;
 import java.util.Map;
 import java.util.Objects;
 import java.util.TreeSet;
@@ -104,11 +105,7 @@ public final class Server implements AutoCloseable {
             case Message.START -> session.start(Message.JSON.treeToValue(message.body(), Message.Start.class));
             case Message.CLOSE -> {
                 sessions.remove(message.session());
-                session.end()
-                        .toCompletableFuture()
-                        .copy()
-                        .completeOnTimeout(null, 1, TimeUnit.SECONDS)
-                        .join();
+                Waits.within(session.end(), Duration.ofSeconds(1));
             }
             default -> {
                 return session.answer(message);

@@ -1,0 +1,95 @@
+package io.kvbridge.cli.handoff;
+
+import io.kvbridge.cli.console.Failure;
+import io.kvbridge.cli.input.ModelFile;
+import io.kvbridge.cli.memory.Node;
+import io.kvbridge.cli.memory.Placement;
+import io.kvbridge.cli.peer.Job;
+import io.kvbridge.cli.peer.Service;
+import java.io.ByteArrayInputStream;
+import java.io.ByteArrayOutputStream;
+import java.io.IOException;
+import java.io.InputStream;
+import java.io.OutputStream;
+import java.io.UncheckedIOException;
+import java.nio.charset.StandardCharsets;
+import java.util.Base64;
+import java.util.zip.GZIPInputStream;
+import java.util.zip.GZIPOutputStream;
+
+/**
+ * The shape of a {@code handoff} run, for one side. Both sides work out the same {@link CachePlan} from it.
+ *
+ * @param packedConfig see {@link #pack}
+ * @param writes whether the client is prefill and pushes, and is not decode and reads
+ */
+public record HandoffJob(
+        Placement placement,
+        boolean writes,
+        String packedConfig,
+        String cacheType,
+        int blockTokens,
+        int prefillRanks,
+        int decodeRanks,
+        boolean layerwise,
+        long poolBytes)
+        implements Job {
+    public static final String KIND = "handoff";
+
+    private static final int MOST_BLOCK_TOKENS = 65_536;
+    private static final int MOST_RANKS = 256;
+    private static final int MOST_PACKED_CHARS = 1_000_000;
+
+    public HandoffJob {
+        requireWithin("--block-tokens", blockTokens, MOST_BLOCK_TOKENS);
+        requireWithin("--prefill-tp", prefillRanks, MOST_RANKS);
+        requireWithin("--decode-tp", decodeRanks, MOST_RANKS);
+        requireWithin("--pool-bytes", poolBytes, 1L << 50);
+        Failure.require(
+                packedConfig.length() <= MOST_PACKED_CHARS, "--model is too large to send to a peer, even compressed");
+    }
+
+    private static void requireWithin(String option, long value, long most) {
+        Failure.require(value >= 1 && value <= most, option + " must be from 1 to " + most + ", not " + value);
+    }
+
+    /** Compresses a config, since that of a quantized model can be larger than a message. */
+    public static String pack(String config) {
+        ByteArrayOutputStream packed = new ByteArrayOutputStream();
+        try (OutputStream out = new GZIPOutputStream(packed)) {
+            out.write(config.getBytes(StandardCharsets.UTF_8));
+        } catch (IOException e) {
+            throw new UncheckedIOException(e);
+        }
+        return Base64.getEncoder().encodeToString(packed.toByteArray());
+    }
+
+    String config() {
+        try (InputStream in =
+                new GZIPInputStream(new ByteArrayInputStream(Base64.getDecoder().decode(packedConfig)))) {
+            return new String(in.readNBytes(ModelFile.MOST_BYTES), StandardCharsets.UTF_8);
+        } catch (IOException e) {
+            throw Failure.usage("the model's config is damaged");
+        }
+    }
+
+    HandoffJob on(Placement other) {
+        return new HandoffJob(
+                other, writes, packedConfig, cacheType, blockTokens, prefillRanks, decodeRanks, layerwise, poolBytes);
+    }
+
+    @Override
+    public long memoryBytes() {
+        return poolBytes;
+    }
+
+    @Override
+    public long heapBytes() {
+        return new CachePlan(this).heapBytes();
+    }
+
+    @Override
+    public Service start(Node node) {
+        return new HandoffService(new Side(node, new CachePlan(this), !writes));
+    }
+}

@@ -1,0 +1,47 @@
+package io.kvbridge.cli.handoff;
+
+import io.kvbridge.cli.memory.Content;
+import io.kvbridge.kv.LayerKind;
+import io.kvbridge.kv.Shard;
+import java.lang.foreign.MemorySegment;
+import java.util.ArrayList;
+import java.util.List;
+
+/**
+ * One rank's part of a chunk's pattern. The pattern is defined on the blocks of the whole cache, so ranks that split
+ * the heads differently agree on every byte.
+ */
+final class ShardPattern {
+    private final List<Run> runs = new ArrayList<>();
+    private final long firstPlane;
+
+    private record Run(long offset, long length, long wholeOffset) {}
+
+    ShardPattern(Shard shard, LayerKind kind) {
+        firstPlane = (long) shard.kinds().indexOf(kind) << Integer.SIZE;
+        shard.forEachRun(kind, (offset, length, wholeOffset) -> {
+            Run last = runs.isEmpty() ? null : runs.getLast();
+            if (last != null && last.offset + last.length == offset && last.wholeOffset + last.length == wholeOffset) {
+                runs.set(runs.size() - 1, new Run(last.offset, last.length + length, last.wholeOffset));
+            } else {
+                runs.add(new Run(offset, length, wholeOffset));
+            }
+        });
+    }
+
+    void write(MemorySegment block, long seed, int plane, int position) {
+        Content content = Content.pattern(seed, firstPlane + plane, position);
+        for (Run run : runs) {
+            content.write(block, run.offset, run.length, run.wholeOffset);
+        }
+    }
+
+    long wrongBytes(MemorySegment block, long seed, int plane, int position) {
+        Content content = Content.pattern(seed, firstPlane + plane, position);
+        long wrong = 0;
+        for (Run run : runs) {
+            wrong += content.wrongBytes(block, run.offset, run.length, run.wholeOffset);
+        }
+        return wrong;
+    }
+}
