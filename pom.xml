@@ -24,6 +24,7 @@
     <module>conformance</module>
     <module>doubles</module>
     <module>bindings</module>
+    <module>transport-nixl</module>
     <module>cli</module>
   </modules>
 

@@ -1,0 +1,39 @@
+<?xml version="1.0" encoding="UTF-8"?>
+<project xmlns="http://maven.apache.org/POM/4.0.0">
+  <modelVersion>4.0.0</modelVersion>
+  <parent>
+    <groupId>io.kvbridge</groupId>
+    <artifactId>kvbridge-parent</artifactId>
+    <version>0.1.0</version>
+  </parent>
+
+  <artifactId>kvbridge-transport-nixl</artifactId>
+  <description>Bytes over NIXL's C ABI, and reads from plain NIXL agents.</description>
+
+  <properties>
+    <test.jvm.options>--enable-native-access=ALL-UNNAMED</test.jvm.options>
+    <!-- A JVM can load one NIXL only, and some test classes need the double and others the real library. -->
+    <reuseForks>false</reuseForks>
+  </properties>
+
+  <dependencies>
+    <dependency>
+      <groupId>io.kvbridge</groupId>
+      <artifactId>kvbridge-core</artifactId>
+    </dependency>
+    <dependency>
+      <groupId>io.kvbridge</groupId>
+      <artifactId>kvbridge-bindings</artifactId>
+    </dependency>
+    <dependency>
+      <groupId>io.kvbridge</groupId>
+      <artifactId>kvbridge-doubles</artifactId>
+      <scope>test</scope>
+    </dependency>
+    <dependency>
+      <groupId>io.kvbridge</groupId>
+      <artifactId>kvbridge-conformance</artifactId>
+      <scope>test</scope>
+    </dependency>
+  </dependencies>
+</project>

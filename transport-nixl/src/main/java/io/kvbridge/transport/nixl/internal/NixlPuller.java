@@ -1,0 +1,166 @@
+package io.kvbridge.transport.nixl.internal;
+
+import io.kvbridge.UnavailableException;
+import io.kvbridge.bindings.NativeLibrary;
+import io.kvbridge.spi.Memory;
+import io.kvbridge.spi.Puller;
+import java.io.IOException;
+import java.util.Collections;
+import java.util.Comparator;
+import java.util.List;
+import java.util.Set;
+import java.util.concurrent.CompletableFuture;
+import java.util.concurrent.ConcurrentHashMap;
+import java.util.concurrent.TimeUnit;
+import java.util.concurrent.locks.ReentrantLock;
+import java.util.function.Consumer;
+import java.util.stream.IntStream;
+import org.slf4j.Logger;
+import org.slf4j.LoggerFactory;
+
+/**
+ * One bridge's agents. One serves: it holds the keys that peers read with, and lives as long as the bridge. A fixed
+ * number of others read, and each is destroyed and replaced whenever one of its reads must be forced.
+ */
+final class NixlPuller implements Puller {
+    private static final Logger LOG = LoggerFactory.getLogger(NixlPuller.class);
+
+    /** How long closing waits for a reader that is stuck in a call to NIXL. */
+    private static final long READER_WAIT_NANOS = TimeUnit.SECONDS.toNanos(3);
+
+    private final NativeLibrary library;
+    private final Backend backend;
+    private final NixlOptions options;
+    private final List<Reader> readers;
+    private final Set<PlainAgent> plainAgents = ConcurrentHashMap.newKeySet();
+    private final byte[] address;
+
+    private final ReentrantLock servingLock = new ReentrantLock();
+    private final Agent serving;
+    private volatile boolean closed;
+
+    NixlPuller(NativeLibrary library, Backend backend, NixlOptions options) throws IOException {
+        this.library = library;
+        this.backend = backend;
+        this.options = options;
+        try {
+            serving = Agent.create(Agent.freshName(), backend, true);
+        } catch (IOException e) {
+            throw new UnavailableException(String.valueOf(e.getMessage()));
+        }
+        try {
+            address = serving.address();
+        } catch (IOException e) {
+            serving.close();
+            throw new UnavailableException(
+                    e.getMessage() + "; " + backend.plugin() + " must be a backend that reaches peers");
+        }
+        readers = IntStream.range(0, options.readers())
+                .mapToObj(index -> new Reader(index, backend))
+                .toList();
+    }
+
+    @Override
+    public String description() {
+        return library.file() + ", " + backend.describe();
+    }
+
+    @Override
+    public boolean simulated() {
+        return library.simulated();
+    }
+
+    @Override
+    public long minRunBytes() {
+        return options.minRunBytes();
+    }
+
+    @Override
+    public Registration register(Memory memory) throws IOException {
+        Regions regions = Regions.of(memory);
+        servingLock.lock();
+        try {
+            checkOpen();
+            serving.register(regions);
+            try {
+                return new NixlRegistration(
+                        this, memory, new Key(memory.generation(), memory.blocks(), regions, serving.keysOf(regions)));
+            } catch (IOException e) {
+                serving.deregister(regions);
+                throw e;
+            }
+        } finally {
+            servingLock.unlock();
+        }
+    }
+
+    @Override
+    public Session open(boolean reads, Consumer<String> broken) throws IOException {
+        checkOpen();
+        return reads ? new ReadingSession(this) : new ServingSession(address);
+    }
+
+    @Override
+    public void close() {
+        closed = true;
+        readers.forEach(Reader::close);
+        plainAgents.forEach(PlainAgent::close);
+        long deadlineNanos = System.nanoTime() + READER_WAIT_NANOS;
+        readers.forEach(reader -> reader.join(deadlineNanos));
+        servingLock.lock();
+        try {
+            serving.close();
+        } catch (IOException e) {
+            LOG.warn("The serving agent is left behind", e);
+        } finally {
+            servingLock.unlock();
+        }
+    }
+
+    Backend backend() {
+        return backend;
+    }
+
+    /** Those that must close with the bridge. */
+    Set<PlainAgent> plainAgents() {
+        return plainAgents;
+    }
+
+    void checkOpen() throws IOException {
+        if (closed) {
+            throw new IOException("the NIXL transport is closed");
+        }
+    }
+
+    /** Peers are spread over the readers, so that forcing one disturbs few others. */
+    Link link(Metadata peer) {
+        return new Link(
+                Collections.min(
+                        readers,
+                        Comparator.comparingInt(reader -> reader.links().get())),
+                peer);
+    }
+
+    Route route(Route.Source source, Route.Destination destination, long bytes) {
+        return new Route(source, destination, bytes, options.windowBytes());
+    }
+
+    /** A reader that is stuck catches up later, and still before it reads into new memory at the same addresses. */
+    void deregister(NixlRegistration registration) {
+        readers.stream()
+                .map(reader -> reader.deregister(registration)
+                        .completeOnTimeout(false, READER_WAIT_NANOS, TimeUnit.NANOSECONDS))
+                .toList()
+                .forEach(CompletableFuture::join);
+        servingLock.lock();
+        try {
+            if (!closed) {
+                serving.deregister(registration.regions());
+            }
+        } catch (IOException e) {
+            LOG.warn("Memory stays registered with the serving agent", e);
+        } finally {
+            servingLock.unlock();
+        }
+    }
+}
