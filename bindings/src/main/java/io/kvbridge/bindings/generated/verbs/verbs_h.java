@@ -23,6 +23,60 @@ public class verbs_h extends verbs_h$shared {
     static final SymbolLookup SYMBOL_LOOKUP = SymbolLookup.loaderLookup()
             .or(Linker.nativeLinker().defaultLookup());
 
+    private static final int EPERM = (int)1L;
+    /**
+     * {@snippet lang=c :
+     * #define EPERM 1
+     * }
+     */
+    public static int EPERM() {
+        return EPERM;
+    }
+    private static final int ENOMEM = (int)12L;
+    /**
+     * {@snippet lang=c :
+     * #define ENOMEM 12
+     * }
+     */
+    public static int ENOMEM() {
+        return ENOMEM;
+    }
+    private static final int O_NONBLOCK = (int)2048L;
+    /**
+     * {@snippet lang=c :
+     * #define O_NONBLOCK 2048
+     * }
+     */
+    public static int O_NONBLOCK() {
+        return O_NONBLOCK;
+    }
+    private static final int F_SETFL = (int)4L;
+    /**
+     * {@snippet lang=c :
+     * #define F_SETFL 4
+     * }
+     */
+    public static int F_SETFL() {
+        return F_SETFL;
+    }
+    private static final int POLLIN = (int)1L;
+    /**
+     * {@snippet lang=c :
+     * #define POLLIN 1
+     * }
+     */
+    public static int POLLIN() {
+        return POLLIN;
+    }
+    private static final int IBV_GID_TYPE_ROCE_V1 = (int)1L;
+    /**
+     * {@snippet lang=c :
+     * enum ibv_gid_type.IBV_GID_TYPE_ROCE_V1 = 1
+     * }
+     */
+    public static int IBV_GID_TYPE_ROCE_V1() {
+        return IBV_GID_TYPE_ROCE_V1;
+    }
     private static final int IBV_GID_TYPE_ROCE_V2 = (int)2L;
     /**
      * {@snippet lang=c :
@@ -31,6 +85,363 @@ public class verbs_h extends verbs_h$shared {
      */
     public static int IBV_GID_TYPE_ROCE_V2() {
         return IBV_GID_TYPE_ROCE_V2;
+    }
+    private static final int IBV_TRANSPORT_IB = (int)0L;
+    /**
+     * {@snippet lang=c :
+     * enum ibv_transport_type.IBV_TRANSPORT_IB = 0
+     * }
+     */
+    public static int IBV_TRANSPORT_IB() {
+        return IBV_TRANSPORT_IB;
+    }
+    private static final int IBV_PORT_ACTIVE = (int)4L;
+    /**
+     * {@snippet lang=c :
+     * enum ibv_port_state.IBV_PORT_ACTIVE = 4
+     * }
+     */
+    public static int IBV_PORT_ACTIVE() {
+        return IBV_PORT_ACTIVE;
+    }
+    private static final int IBV_LINK_LAYER_ETHERNET = (int)2L;
+    /**
+     * {@snippet lang=c :
+     * enum <anonymous>.IBV_LINK_LAYER_ETHERNET = 2
+     * }
+     */
+    public static int IBV_LINK_LAYER_ETHERNET() {
+        return IBV_LINK_LAYER_ETHERNET;
+    }
+    private static final int IBV_EVENT_CQ_ERR = (int)0L;
+    /**
+     * {@snippet lang=c :
+     * enum ibv_event_type.IBV_EVENT_CQ_ERR = 0
+     * }
+     */
+    public static int IBV_EVENT_CQ_ERR() {
+        return IBV_EVENT_CQ_ERR;
+    }
+    private static final int IBV_EVENT_QP_FATAL = (int)1L;
+    /**
+     * {@snippet lang=c :
+     * enum ibv_event_type.IBV_EVENT_QP_FATAL = 1
+     * }
+     */
+    public static int IBV_EVENT_QP_FATAL() {
+        return IBV_EVENT_QP_FATAL;
+    }
+    private static final int IBV_EVENT_QP_REQ_ERR = (int)2L;
+    /**
+     * {@snippet lang=c :
+     * enum ibv_event_type.IBV_EVENT_QP_REQ_ERR = 2
+     * }
+     */
+    public static int IBV_EVENT_QP_REQ_ERR() {
+        return IBV_EVENT_QP_REQ_ERR;
+    }
+    private static final int IBV_EVENT_QP_ACCESS_ERR = (int)3L;
+    /**
+     * {@snippet lang=c :
+     * enum ibv_event_type.IBV_EVENT_QP_ACCESS_ERR = 3
+     * }
+     */
+    public static int IBV_EVENT_QP_ACCESS_ERR() {
+        return IBV_EVENT_QP_ACCESS_ERR;
+    }
+    private static final int IBV_EVENT_DEVICE_FATAL = (int)8L;
+    /**
+     * {@snippet lang=c :
+     * enum ibv_event_type.IBV_EVENT_DEVICE_FATAL = 8
+     * }
+     */
+    public static int IBV_EVENT_DEVICE_FATAL() {
+        return IBV_EVENT_DEVICE_FATAL;
+    }
+    private static final int IBV_WC_SUCCESS = (int)0L;
+    /**
+     * {@snippet lang=c :
+     * enum ibv_wc_status.IBV_WC_SUCCESS = 0
+     * }
+     */
+    public static int IBV_WC_SUCCESS() {
+        return IBV_WC_SUCCESS;
+    }
+
+    private static class ibv_wc_status_str {
+        public static final FunctionDescriptor DESC = FunctionDescriptor.of(
+            verbs_h.C_POINTER,
+            verbs_h.C_INT
+        );
+
+        public static final MemorySegment ADDR = SYMBOL_LOOKUP.findOrThrow("ibv_wc_status_str");
+
+        public static final MethodHandle HANDLE = Linker.nativeLinker().downcallHandle(ADDR, DESC);
+    }
+
+    /**
+     * Function descriptor for:
+     * {@snippet lang=c :
+     * const char *ibv_wc_status_str(enum ibv_wc_status status)
+     * }
+     */
+    public static FunctionDescriptor ibv_wc_status_str$descriptor() {
+        return ibv_wc_status_str.DESC;
+    }
+
+    /**
+     * Downcall method handle for:
+     * {@snippet lang=c :
+     * const char *ibv_wc_status_str(enum ibv_wc_status status)
+     * }
+     */
+    public static MethodHandle ibv_wc_status_str$handle() {
+        return ibv_wc_status_str.HANDLE;
+    }
+
+    /**
+     * Address for:
+     * {@snippet lang=c :
+     * const char *ibv_wc_status_str(enum ibv_wc_status status)
+     * }
+     */
+    public static MemorySegment ibv_wc_status_str$address() {
+        return ibv_wc_status_str.ADDR;
+    }
+
+    /**
+     * {@snippet lang=c :
+     * const char *ibv_wc_status_str(enum ibv_wc_status status)
+     * }
+     */
+    public static MemorySegment ibv_wc_status_str(int status) {
+        var mh$ = ibv_wc_status_str.HANDLE;
+        try {
+            if (TRACE_DOWNCALLS) {
+                traceDowncall("ibv_wc_status_str", status);
+            }
+            return (MemorySegment)mh$.invokeExact(status);
+        } catch (Error | RuntimeException ex) {
+           throw ex;
+        } catch (Throwable ex$) {
+           throw new AssertionError("should not reach here", ex$);
+        }
+    }
+    private static final int IBV_ACCESS_LOCAL_WRITE = (int)1L;
+    /**
+     * {@snippet lang=c :
+     * enum ibv_access_flags.IBV_ACCESS_LOCAL_WRITE = 1
+     * }
+     */
+    public static int IBV_ACCESS_LOCAL_WRITE() {
+        return IBV_ACCESS_LOCAL_WRITE;
+    }
+    private static final int IBV_ACCESS_REMOTE_READ = (int)4L;
+    /**
+     * {@snippet lang=c :
+     * enum ibv_access_flags.IBV_ACCESS_REMOTE_READ = 4
+     * }
+     */
+    public static int IBV_ACCESS_REMOTE_READ() {
+        return IBV_ACCESS_REMOTE_READ;
+    }
+    private static final int IBV_ACCESS_RELAXED_ORDERING = (int)1048576L;
+    /**
+     * {@snippet lang=c :
+     * enum ibv_access_flags.IBV_ACCESS_RELAXED_ORDERING = 1048576
+     * }
+     */
+    public static int IBV_ACCESS_RELAXED_ORDERING() {
+        return IBV_ACCESS_RELAXED_ORDERING;
+    }
+    private static final int IBV_QPT_RC = (int)2L;
+    /**
+     * {@snippet lang=c :
+     * enum ibv_qp_type.IBV_QPT_RC = 2
+     * }
+     */
+    public static int IBV_QPT_RC() {
+        return IBV_QPT_RC;
+    }
+    private static final int IBV_QP_STATE = (int)1L;
+    /**
+     * {@snippet lang=c :
+     * enum ibv_qp_attr_mask.IBV_QP_STATE = 1
+     * }
+     */
+    public static int IBV_QP_STATE() {
+        return IBV_QP_STATE;
+    }
+    private static final int IBV_QP_ACCESS_FLAGS = (int)8L;
+    /**
+     * {@snippet lang=c :
+     * enum ibv_qp_attr_mask.IBV_QP_ACCESS_FLAGS = 8
+     * }
+     */
+    public static int IBV_QP_ACCESS_FLAGS() {
+        return IBV_QP_ACCESS_FLAGS;
+    }
+    private static final int IBV_QP_PKEY_INDEX = (int)16L;
+    /**
+     * {@snippet lang=c :
+     * enum ibv_qp_attr_mask.IBV_QP_PKEY_INDEX = 16
+     * }
+     */
+    public static int IBV_QP_PKEY_INDEX() {
+        return IBV_QP_PKEY_INDEX;
+    }
+    private static final int IBV_QP_PORT = (int)32L;
+    /**
+     * {@snippet lang=c :
+     * enum ibv_qp_attr_mask.IBV_QP_PORT = 32
+     * }
+     */
+    public static int IBV_QP_PORT() {
+        return IBV_QP_PORT;
+    }
+    private static final int IBV_QP_AV = (int)128L;
+    /**
+     * {@snippet lang=c :
+     * enum ibv_qp_attr_mask.IBV_QP_AV = 128
+     * }
+     */
+    public static int IBV_QP_AV() {
+        return IBV_QP_AV;
+    }
+    private static final int IBV_QP_PATH_MTU = (int)256L;
+    /**
+     * {@snippet lang=c :
+     * enum ibv_qp_attr_mask.IBV_QP_PATH_MTU = 256
+     * }
+     */
+    public static int IBV_QP_PATH_MTU() {
+        return IBV_QP_PATH_MTU;
+    }
+    private static final int IBV_QP_TIMEOUT = (int)512L;
+    /**
+     * {@snippet lang=c :
+     * enum ibv_qp_attr_mask.IBV_QP_TIMEOUT = 512
+     * }
+     */
+    public static int IBV_QP_TIMEOUT() {
+        return IBV_QP_TIMEOUT;
+    }
+    private static final int IBV_QP_RETRY_CNT = (int)1024L;
+    /**
+     * {@snippet lang=c :
+     * enum ibv_qp_attr_mask.IBV_QP_RETRY_CNT = 1024
+     * }
+     */
+    public static int IBV_QP_RETRY_CNT() {
+        return IBV_QP_RETRY_CNT;
+    }
+    private static final int IBV_QP_RNR_RETRY = (int)2048L;
+    /**
+     * {@snippet lang=c :
+     * enum ibv_qp_attr_mask.IBV_QP_RNR_RETRY = 2048
+     * }
+     */
+    public static int IBV_QP_RNR_RETRY() {
+        return IBV_QP_RNR_RETRY;
+    }
+    private static final int IBV_QP_RQ_PSN = (int)4096L;
+    /**
+     * {@snippet lang=c :
+     * enum ibv_qp_attr_mask.IBV_QP_RQ_PSN = 4096
+     * }
+     */
+    public static int IBV_QP_RQ_PSN() {
+        return IBV_QP_RQ_PSN;
+    }
+    private static final int IBV_QP_MAX_QP_RD_ATOMIC = (int)8192L;
+    /**
+     * {@snippet lang=c :
+     * enum ibv_qp_attr_mask.IBV_QP_MAX_QP_RD_ATOMIC = 8192
+     * }
+     */
+    public static int IBV_QP_MAX_QP_RD_ATOMIC() {
+        return IBV_QP_MAX_QP_RD_ATOMIC;
+    }
+    private static final int IBV_QP_MIN_RNR_TIMER = (int)32768L;
+    /**
+     * {@snippet lang=c :
+     * enum ibv_qp_attr_mask.IBV_QP_MIN_RNR_TIMER = 32768
+     * }
+     */
+    public static int IBV_QP_MIN_RNR_TIMER() {
+        return IBV_QP_MIN_RNR_TIMER;
+    }
+    private static final int IBV_QP_SQ_PSN = (int)65536L;
+    /**
+     * {@snippet lang=c :
+     * enum ibv_qp_attr_mask.IBV_QP_SQ_PSN = 65536
+     * }
+     */
+    public static int IBV_QP_SQ_PSN() {
+        return IBV_QP_SQ_PSN;
+    }
+    private static final int IBV_QP_MAX_DEST_RD_ATOMIC = (int)131072L;
+    /**
+     * {@snippet lang=c :
+     * enum ibv_qp_attr_mask.IBV_QP_MAX_DEST_RD_ATOMIC = 131072
+     * }
+     */
+    public static int IBV_QP_MAX_DEST_RD_ATOMIC() {
+        return IBV_QP_MAX_DEST_RD_ATOMIC;
+    }
+    private static final int IBV_QP_DEST_QPN = (int)1048576L;
+    /**
+     * {@snippet lang=c :
+     * enum ibv_qp_attr_mask.IBV_QP_DEST_QPN = 1048576
+     * }
+     */
+    public static int IBV_QP_DEST_QPN() {
+        return IBV_QP_DEST_QPN;
+    }
+    private static final int IBV_QPS_INIT = (int)1L;
+    /**
+     * {@snippet lang=c :
+     * enum ibv_qp_state.IBV_QPS_INIT = 1
+     * }
+     */
+    public static int IBV_QPS_INIT() {
+        return IBV_QPS_INIT;
+    }
+    private static final int IBV_QPS_RTR = (int)2L;
+    /**
+     * {@snippet lang=c :
+     * enum ibv_qp_state.IBV_QPS_RTR = 2
+     * }
+     */
+    public static int IBV_QPS_RTR() {
+        return IBV_QPS_RTR;
+    }
+    private static final int IBV_QPS_RTS = (int)3L;
+    /**
+     * {@snippet lang=c :
+     * enum ibv_qp_state.IBV_QPS_RTS = 3
+     * }
+     */
+    public static int IBV_QPS_RTS() {
+        return IBV_QPS_RTS;
+    }
+    private static final int IBV_WR_RDMA_READ = (int)4L;
+    /**
+     * {@snippet lang=c :
+     * enum ibv_wr_opcode.IBV_WR_RDMA_READ = 4
+     * }
+     */
+    public static int IBV_WR_RDMA_READ() {
+        return IBV_WR_RDMA_READ;
+    }
+    private static final int IBV_SEND_SIGNALED = (int)2L;
+    /**
+     * {@snippet lang=c :
+     * enum ibv_send_flags.IBV_SEND_SIGNALED = 2
+     * }
+     */
+    public static int IBV_SEND_SIGNALED() {
+        return IBV_SEND_SIGNALED;
     }
 
     private static class ibv_get_device_list {
@@ -152,13 +563,13 @@ public class verbs_h extends verbs_h$shared {
         }
     }
 
-    private static class ibv_get_device_name {
+    private static class ibv_open_device {
         public static final FunctionDescriptor DESC = FunctionDescriptor.of(
             verbs_h.C_POINTER,
             verbs_h.C_POINTER
         );
 
-        public static final MemorySegment ADDR = SYMBOL_LOOKUP.findOrThrow("ibv_get_device_name");
+        public static final MemorySegment ADDR = SYMBOL_LOOKUP.findOrThrow("ibv_open_device");
 
         public static final MethodHandle HANDLE = Linker.nativeLinker().downcallHandle(ADDR, DESC);
     }
@@ -166,43 +577,43 @@ public class verbs_h extends verbs_h$shared {
     /**
      * Function descriptor for:
      * {@snippet lang=c :
-     * const char *ibv_get_device_name(struct ibv_device *device)
+     * struct ibv_context *ibv_open_device(struct ibv_device *device)
      * }
      */
-    public static FunctionDescriptor ibv_get_device_name$descriptor() {
-        return ibv_get_device_name.DESC;
+    public static FunctionDescriptor ibv_open_device$descriptor() {
+        return ibv_open_device.DESC;
     }
 
     /**
      * Downcall method handle for:
      * {@snippet lang=c :
-     * const char *ibv_get_device_name(struct ibv_device *device)
+     * struct ibv_context *ibv_open_device(struct ibv_device *device)
      * }
      */
-    public static MethodHandle ibv_get_device_name$handle() {
-        return ibv_get_device_name.HANDLE;
+    public static MethodHandle ibv_open_device$handle() {
+        return ibv_open_device.HANDLE;
     }
 
     /**
      * Address for:
      * {@snippet lang=c :
-     * const char *ibv_get_device_name(struct ibv_device *device)
+     * struct ibv_context *ibv_open_device(struct ibv_device *device)
      * }
      */
-    public static MemorySegment ibv_get_device_name$address() {
-        return ibv_get_device_name.ADDR;
+    public static MemorySegment ibv_open_device$address() {
+        return ibv_open_device.ADDR;
     }
 
     /**
      * {@snippet lang=c :
-     * const char *ibv_get_device_name(struct ibv_device *device)
+     * struct ibv_context *ibv_open_device(struct ibv_device *device)
      * }
      */
-    public static MemorySegment ibv_get_device_name(MemorySegment device) {
-        var mh$ = ibv_get_device_name.HANDLE;
+    public static MemorySegment ibv_open_device(MemorySegment device) {
+        var mh$ = ibv_open_device.HANDLE;
         try {
             if (TRACE_DOWNCALLS) {
-                traceDowncall("ibv_get_device_name", device);
+                traceDowncall("ibv_open_device", device);
             }
             return (MemorySegment)mh$.invokeExact(device);
         } catch (Error | RuntimeException ex) {
@@ -212,18 +623,13 @@ public class verbs_h extends verbs_h$shared {
         }
     }
 
-    private static class _ibv_query_gid_ex {
+    private static class ibv_close_device {
         public static final FunctionDescriptor DESC = FunctionDescriptor.of(
             verbs_h.C_INT,
-            verbs_h.C_POINTER,
-            verbs_h.C_INT,
-            verbs_h.C_INT,
-            verbs_h.C_POINTER,
-            verbs_h.C_INT,
-            verbs_h.C_LONG
+            verbs_h.C_POINTER
         );
 
-        public static final MemorySegment ADDR = SYMBOL_LOOKUP.findOrThrow("_ibv_query_gid_ex");
+        public static final MemorySegment ADDR = SYMBOL_LOOKUP.findOrThrow("ibv_close_device");
 
         public static final MethodHandle HANDLE = Linker.nativeLinker().downcallHandle(ADDR, DESC);
     }
@@ -231,50 +637,1694 @@ public class verbs_h extends verbs_h$shared {
     /**
      * Function descriptor for:
      * {@snippet lang=c :
-     * int _ibv_query_gid_ex(struct ibv_context *context, uint32_t port_num, uint32_t gid_index, struct ibv_gid_entry *entry, uint32_t flags, size_t entry_size)
+     * int ibv_close_device(struct ibv_context *context)
      * }
      */
-    public static FunctionDescriptor _ibv_query_gid_ex$descriptor() {
-        return _ibv_query_gid_ex.DESC;
+    public static FunctionDescriptor ibv_close_device$descriptor() {
+        return ibv_close_device.DESC;
     }
 
     /**
      * Downcall method handle for:
      * {@snippet lang=c :
-     * int _ibv_query_gid_ex(struct ibv_context *context, uint32_t port_num, uint32_t gid_index, struct ibv_gid_entry *entry, uint32_t flags, size_t entry_size)
+     * int ibv_close_device(struct ibv_context *context)
      * }
      */
-    public static MethodHandle _ibv_query_gid_ex$handle() {
-        return _ibv_query_gid_ex.HANDLE;
+    public static MethodHandle ibv_close_device$handle() {
+        return ibv_close_device.HANDLE;
     }
 
     /**
      * Address for:
      * {@snippet lang=c :
-     * int _ibv_query_gid_ex(struct ibv_context *context, uint32_t port_num, uint32_t gid_index, struct ibv_gid_entry *entry, uint32_t flags, size_t entry_size)
+     * int ibv_close_device(struct ibv_context *context)
      * }
      */
-    public static MemorySegment _ibv_query_gid_ex$address() {
-        return _ibv_query_gid_ex.ADDR;
+    public static MemorySegment ibv_close_device$address() {
+        return ibv_close_device.ADDR;
     }
 
     /**
      * {@snippet lang=c :
-     * int _ibv_query_gid_ex(struct ibv_context *context, uint32_t port_num, uint32_t gid_index, struct ibv_gid_entry *entry, uint32_t flags, size_t entry_size)
+     * int ibv_close_device(struct ibv_context *context)
      * }
      */
-    public static int _ibv_query_gid_ex(MemorySegment context, int port_num, int gid_index, MemorySegment entry, int flags, long entry_size) {
-        var mh$ = _ibv_query_gid_ex.HANDLE;
+    public static int ibv_close_device(MemorySegment context) {
+        var mh$ = ibv_close_device.HANDLE;
         try {
             if (TRACE_DOWNCALLS) {
-                traceDowncall("_ibv_query_gid_ex", context, port_num, gid_index, entry, flags, entry_size);
+                traceDowncall("ibv_close_device", context);
             }
-            return (int)mh$.invokeExact(context, port_num, gid_index, entry, flags, entry_size);
+            return (int)mh$.invokeExact(context);
         } catch (Error | RuntimeException ex) {
            throw ex;
         } catch (Throwable ex$) {
            throw new AssertionError("should not reach here", ex$);
         }
+    }
+
+    private static class ibv_get_async_event {
+        public static final FunctionDescriptor DESC = FunctionDescriptor.of(
+            verbs_h.C_INT,
+            verbs_h.C_POINTER,
+            verbs_h.C_POINTER
+        );
+
+        public static final MemorySegment ADDR = SYMBOL_LOOKUP.findOrThrow("ibv_get_async_event");
+
+        public static final MethodHandle HANDLE = Linker.nativeLinker().downcallHandle(ADDR, DESC);
+    }
+
+    /**
+     * Function descriptor for:
+     * {@snippet lang=c :
+     * int ibv_get_async_event(struct ibv_context *context, struct ibv_async_event *event)
+     * }
+     */
+    public static FunctionDescriptor ibv_get_async_event$descriptor() {
+        return ibv_get_async_event.DESC;
+    }
+
+    /**
+     * Downcall method handle for:
+     * {@snippet lang=c :
+     * int ibv_get_async_event(struct ibv_context *context, struct ibv_async_event *event)
+     * }
+     */
+    public static MethodHandle ibv_get_async_event$handle() {
+        return ibv_get_async_event.HANDLE;
+    }
+
+    /**
+     * Address for:
+     * {@snippet lang=c :
+     * int ibv_get_async_event(struct ibv_context *context, struct ibv_async_event *event)
+     * }
+     */
+    public static MemorySegment ibv_get_async_event$address() {
+        return ibv_get_async_event.ADDR;
+    }
+
+    /**
+     * {@snippet lang=c :
+     * int ibv_get_async_event(struct ibv_context *context, struct ibv_async_event *event)
+     * }
+     */
+    public static int ibv_get_async_event(MemorySegment context, MemorySegment event) {
+        var mh$ = ibv_get_async_event.HANDLE;
+        try {
+            if (TRACE_DOWNCALLS) {
+                traceDowncall("ibv_get_async_event", context, event);
+            }
+            return (int)mh$.invokeExact(context, event);
+        } catch (Error | RuntimeException ex) {
+           throw ex;
+        } catch (Throwable ex$) {
+           throw new AssertionError("should not reach here", ex$);
+        }
+    }
+
+    private static class ibv_ack_async_event {
+        public static final FunctionDescriptor DESC = FunctionDescriptor.ofVoid(
+            verbs_h.C_POINTER
+        );
+
+        public static final MemorySegment ADDR = SYMBOL_LOOKUP.findOrThrow("ibv_ack_async_event");
+
+        public static final MethodHandle HANDLE = Linker.nativeLinker().downcallHandle(ADDR, DESC);
+    }
+
+    /**
+     * Function descriptor for:
+     * {@snippet lang=c :
+     * void ibv_ack_async_event(struct ibv_async_event *event)
+     * }
+     */
+    public static FunctionDescriptor ibv_ack_async_event$descriptor() {
+        return ibv_ack_async_event.DESC;
+    }
+
+    /**
+     * Downcall method handle for:
+     * {@snippet lang=c :
+     * void ibv_ack_async_event(struct ibv_async_event *event)
+     * }
+     */
+    public static MethodHandle ibv_ack_async_event$handle() {
+        return ibv_ack_async_event.HANDLE;
+    }
+
+    /**
+     * Address for:
+     * {@snippet lang=c :
+     * void ibv_ack_async_event(struct ibv_async_event *event)
+     * }
+     */
+    public static MemorySegment ibv_ack_async_event$address() {
+        return ibv_ack_async_event.ADDR;
+    }
+
+    /**
+     * {@snippet lang=c :
+     * void ibv_ack_async_event(struct ibv_async_event *event)
+     * }
+     */
+    public static void ibv_ack_async_event(MemorySegment event) {
+        var mh$ = ibv_ack_async_event.HANDLE;
+        try {
+            if (TRACE_DOWNCALLS) {
+                traceDowncall("ibv_ack_async_event", event);
+            }
+            mh$.invokeExact(event);
+        } catch (Error | RuntimeException ex) {
+           throw ex;
+        } catch (Throwable ex$) {
+           throw new AssertionError("should not reach here", ex$);
+        }
+    }
+
+    private static class ibv_query_device {
+        public static final FunctionDescriptor DESC = FunctionDescriptor.of(
+            verbs_h.C_INT,
+            verbs_h.C_POINTER,
+            verbs_h.C_POINTER
+        );
+
+        public static final MemorySegment ADDR = SYMBOL_LOOKUP.findOrThrow("ibv_query_device");
+
+        public static final MethodHandle HANDLE = Linker.nativeLinker().downcallHandle(ADDR, DESC);
+    }
+
+    /**
+     * Function descriptor for:
+     * {@snippet lang=c :
+     * int ibv_query_device(struct ibv_context *context, struct ibv_device_attr *device_attr)
+     * }
+     */
+    public static FunctionDescriptor ibv_query_device$descriptor() {
+        return ibv_query_device.DESC;
+    }
+
+    /**
+     * Downcall method handle for:
+     * {@snippet lang=c :
+     * int ibv_query_device(struct ibv_context *context, struct ibv_device_attr *device_attr)
+     * }
+     */
+    public static MethodHandle ibv_query_device$handle() {
+        return ibv_query_device.HANDLE;
+    }
+
+    /**
+     * Address for:
+     * {@snippet lang=c :
+     * int ibv_query_device(struct ibv_context *context, struct ibv_device_attr *device_attr)
+     * }
+     */
+    public static MemorySegment ibv_query_device$address() {
+        return ibv_query_device.ADDR;
+    }
+
+    /**
+     * {@snippet lang=c :
+     * int ibv_query_device(struct ibv_context *context, struct ibv_device_attr *device_attr)
+     * }
+     */
+    public static int ibv_query_device(MemorySegment context, MemorySegment device_attr) {
+        var mh$ = ibv_query_device.HANDLE;
+        try {
+            if (TRACE_DOWNCALLS) {
+                traceDowncall("ibv_query_device", context, device_attr);
+            }
+            return (int)mh$.invokeExact(context, device_attr);
+        } catch (Error | RuntimeException ex) {
+           throw ex;
+        } catch (Throwable ex$) {
+           throw new AssertionError("should not reach here", ex$);
+        }
+    }
+
+    private static class ibv_query_port {
+        public static final FunctionDescriptor DESC = FunctionDescriptor.of(
+            verbs_h.C_INT,
+            verbs_h.C_POINTER,
+            verbs_h.C_CHAR,
+            verbs_h.C_POINTER
+        );
+
+        public static final MemorySegment ADDR = SYMBOL_LOOKUP.findOrThrow("ibv_query_port");
+
+        public static final MethodHandle HANDLE = Linker.nativeLinker().downcallHandle(ADDR, DESC);
+    }
+
+    /**
+     * Function descriptor for:
+     * {@snippet lang=c :
+     * int ibv_query_port(struct ibv_context *context, uint8_t port_num, struct _compat_ibv_port_attr *port_attr)
+     * }
+     */
+    public static FunctionDescriptor ibv_query_port$descriptor() {
+        return ibv_query_port.DESC;
+    }
+
+    /**
+     * Downcall method handle for:
+     * {@snippet lang=c :
+     * int ibv_query_port(struct ibv_context *context, uint8_t port_num, struct _compat_ibv_port_attr *port_attr)
+     * }
+     */
+    public static MethodHandle ibv_query_port$handle() {
+        return ibv_query_port.HANDLE;
+    }
+
+    /**
+     * Address for:
+     * {@snippet lang=c :
+     * int ibv_query_port(struct ibv_context *context, uint8_t port_num, struct _compat_ibv_port_attr *port_attr)
+     * }
+     */
+    public static MemorySegment ibv_query_port$address() {
+        return ibv_query_port.ADDR;
+    }
+
+    /**
+     * {@snippet lang=c :
+     * int ibv_query_port(struct ibv_context *context, uint8_t port_num, struct _compat_ibv_port_attr *port_attr)
+     * }
+     */
+    public static int ibv_query_port(MemorySegment context, byte port_num, MemorySegment port_attr) {
+        var mh$ = ibv_query_port.HANDLE;
+        try {
+            if (TRACE_DOWNCALLS) {
+                traceDowncall("ibv_query_port", context, port_num, port_attr);
+            }
+            return (int)mh$.invokeExact(context, port_num, port_attr);
+        } catch (Error | RuntimeException ex) {
+           throw ex;
+        } catch (Throwable ex$) {
+           throw new AssertionError("should not reach here", ex$);
+        }
+    }
+
+    private static class _ibv_query_gid_table {
+        public static final FunctionDescriptor DESC = FunctionDescriptor.of(
+            verbs_h.C_LONG,
+            verbs_h.C_POINTER,
+            verbs_h.C_POINTER,
+            verbs_h.C_LONG,
+            verbs_h.C_INT,
+            verbs_h.C_LONG
+        );
+
+        public static final MemorySegment ADDR = SYMBOL_LOOKUP.findOrThrow("_ibv_query_gid_table");
+
+        public static final MethodHandle HANDLE = Linker.nativeLinker().downcallHandle(ADDR, DESC);
+    }
+
+    /**
+     * Function descriptor for:
+     * {@snippet lang=c :
+     * ssize_t _ibv_query_gid_table(struct ibv_context *context, struct ibv_gid_entry *entries, size_t max_entries, uint32_t flags, size_t entry_size)
+     * }
+     */
+    public static FunctionDescriptor _ibv_query_gid_table$descriptor() {
+        return _ibv_query_gid_table.DESC;
+    }
+
+    /**
+     * Downcall method handle for:
+     * {@snippet lang=c :
+     * ssize_t _ibv_query_gid_table(struct ibv_context *context, struct ibv_gid_entry *entries, size_t max_entries, uint32_t flags, size_t entry_size)
+     * }
+     */
+    public static MethodHandle _ibv_query_gid_table$handle() {
+        return _ibv_query_gid_table.HANDLE;
+    }
+
+    /**
+     * Address for:
+     * {@snippet lang=c :
+     * ssize_t _ibv_query_gid_table(struct ibv_context *context, struct ibv_gid_entry *entries, size_t max_entries, uint32_t flags, size_t entry_size)
+     * }
+     */
+    public static MemorySegment _ibv_query_gid_table$address() {
+        return _ibv_query_gid_table.ADDR;
+    }
+
+    /**
+     * {@snippet lang=c :
+     * ssize_t _ibv_query_gid_table(struct ibv_context *context, struct ibv_gid_entry *entries, size_t max_entries, uint32_t flags, size_t entry_size)
+     * }
+     */
+    public static long _ibv_query_gid_table(MemorySegment context, MemorySegment entries, long max_entries, int flags, long entry_size) {
+        var mh$ = _ibv_query_gid_table.HANDLE;
+        try {
+            if (TRACE_DOWNCALLS) {
+                traceDowncall("_ibv_query_gid_table", context, entries, max_entries, flags, entry_size);
+            }
+            return (long)mh$.invokeExact(context, entries, max_entries, flags, entry_size);
+        } catch (Error | RuntimeException ex) {
+           throw ex;
+        } catch (Throwable ex$) {
+           throw new AssertionError("should not reach here", ex$);
+        }
+    }
+
+    private static class ibv_alloc_pd {
+        public static final FunctionDescriptor DESC = FunctionDescriptor.of(
+            verbs_h.C_POINTER,
+            verbs_h.C_POINTER
+        );
+
+        public static final MemorySegment ADDR = SYMBOL_LOOKUP.findOrThrow("ibv_alloc_pd");
+
+        public static final MethodHandle HANDLE = Linker.nativeLinker().downcallHandle(ADDR, DESC);
+    }
+
+    /**
+     * Function descriptor for:
+     * {@snippet lang=c :
+     * struct ibv_pd *ibv_alloc_pd(struct ibv_context *context)
+     * }
+     */
+    public static FunctionDescriptor ibv_alloc_pd$descriptor() {
+        return ibv_alloc_pd.DESC;
+    }
+
+    /**
+     * Downcall method handle for:
+     * {@snippet lang=c :
+     * struct ibv_pd *ibv_alloc_pd(struct ibv_context *context)
+     * }
+     */
+    public static MethodHandle ibv_alloc_pd$handle() {
+        return ibv_alloc_pd.HANDLE;
+    }
+
+    /**
+     * Address for:
+     * {@snippet lang=c :
+     * struct ibv_pd *ibv_alloc_pd(struct ibv_context *context)
+     * }
+     */
+    public static MemorySegment ibv_alloc_pd$address() {
+        return ibv_alloc_pd.ADDR;
+    }
+
+    /**
+     * {@snippet lang=c :
+     * struct ibv_pd *ibv_alloc_pd(struct ibv_context *context)
+     * }
+     */
+    public static MemorySegment ibv_alloc_pd(MemorySegment context) {
+        var mh$ = ibv_alloc_pd.HANDLE;
+        try {
+            if (TRACE_DOWNCALLS) {
+                traceDowncall("ibv_alloc_pd", context);
+            }
+            return (MemorySegment)mh$.invokeExact(context);
+        } catch (Error | RuntimeException ex) {
+           throw ex;
+        } catch (Throwable ex$) {
+           throw new AssertionError("should not reach here", ex$);
+        }
+    }
+
+    private static class ibv_dealloc_pd {
+        public static final FunctionDescriptor DESC = FunctionDescriptor.of(
+            verbs_h.C_INT,
+            verbs_h.C_POINTER
+        );
+
+        public static final MemorySegment ADDR = SYMBOL_LOOKUP.findOrThrow("ibv_dealloc_pd");
+
+        public static final MethodHandle HANDLE = Linker.nativeLinker().downcallHandle(ADDR, DESC);
+    }
+
+    /**
+     * Function descriptor for:
+     * {@snippet lang=c :
+     * int ibv_dealloc_pd(struct ibv_pd *pd)
+     * }
+     */
+    public static FunctionDescriptor ibv_dealloc_pd$descriptor() {
+        return ibv_dealloc_pd.DESC;
+    }
+
+    /**
+     * Downcall method handle for:
+     * {@snippet lang=c :
+     * int ibv_dealloc_pd(struct ibv_pd *pd)
+     * }
+     */
+    public static MethodHandle ibv_dealloc_pd$handle() {
+        return ibv_dealloc_pd.HANDLE;
+    }
+
+    /**
+     * Address for:
+     * {@snippet lang=c :
+     * int ibv_dealloc_pd(struct ibv_pd *pd)
+     * }
+     */
+    public static MemorySegment ibv_dealloc_pd$address() {
+        return ibv_dealloc_pd.ADDR;
+    }
+
+    /**
+     * {@snippet lang=c :
+     * int ibv_dealloc_pd(struct ibv_pd *pd)
+     * }
+     */
+    public static int ibv_dealloc_pd(MemorySegment pd) {
+        var mh$ = ibv_dealloc_pd.HANDLE;
+        try {
+            if (TRACE_DOWNCALLS) {
+                traceDowncall("ibv_dealloc_pd", pd);
+            }
+            return (int)mh$.invokeExact(pd);
+        } catch (Error | RuntimeException ex) {
+           throw ex;
+        } catch (Throwable ex$) {
+           throw new AssertionError("should not reach here", ex$);
+        }
+    }
+
+    private static class ibv_reg_mr_iova2 {
+        public static final FunctionDescriptor DESC = FunctionDescriptor.of(
+            verbs_h.C_POINTER,
+            verbs_h.C_POINTER,
+            verbs_h.C_POINTER,
+            verbs_h.C_LONG,
+            verbs_h.C_LONG,
+            verbs_h.C_INT
+        );
+
+        public static final MemorySegment ADDR = SYMBOL_LOOKUP.findOrThrow("ibv_reg_mr_iova2");
+
+        public static final MethodHandle HANDLE = Linker.nativeLinker().downcallHandle(ADDR, DESC);
+    }
+
+    /**
+     * Function descriptor for:
+     * {@snippet lang=c :
+     * struct ibv_mr *ibv_reg_mr_iova2(struct ibv_pd *pd, void *addr, size_t length, uint64_t iova, unsigned int access)
+     * }
+     */
+    public static FunctionDescriptor ibv_reg_mr_iova2$descriptor() {
+        return ibv_reg_mr_iova2.DESC;
+    }
+
+    /**
+     * Downcall method handle for:
+     * {@snippet lang=c :
+     * struct ibv_mr *ibv_reg_mr_iova2(struct ibv_pd *pd, void *addr, size_t length, uint64_t iova, unsigned int access)
+     * }
+     */
+    public static MethodHandle ibv_reg_mr_iova2$handle() {
+        return ibv_reg_mr_iova2.HANDLE;
+    }
+
+    /**
+     * Address for:
+     * {@snippet lang=c :
+     * struct ibv_mr *ibv_reg_mr_iova2(struct ibv_pd *pd, void *addr, size_t length, uint64_t iova, unsigned int access)
+     * }
+     */
+    public static MemorySegment ibv_reg_mr_iova2$address() {
+        return ibv_reg_mr_iova2.ADDR;
+    }
+
+    /**
+     * {@snippet lang=c :
+     * struct ibv_mr *ibv_reg_mr_iova2(struct ibv_pd *pd, void *addr, size_t length, uint64_t iova, unsigned int access)
+     * }
+     */
+    public static MemorySegment ibv_reg_mr_iova2(MemorySegment pd, MemorySegment addr, long length, long iova, int access) {
+        var mh$ = ibv_reg_mr_iova2.HANDLE;
+        try {
+            if (TRACE_DOWNCALLS) {
+                traceDowncall("ibv_reg_mr_iova2", pd, addr, length, iova, access);
+            }
+            return (MemorySegment)mh$.invokeExact(pd, addr, length, iova, access);
+        } catch (Error | RuntimeException ex) {
+           throw ex;
+        } catch (Throwable ex$) {
+           throw new AssertionError("should not reach here", ex$);
+        }
+    }
+
+    private static class ibv_reg_dmabuf_mr {
+        public static final FunctionDescriptor DESC = FunctionDescriptor.of(
+            verbs_h.C_POINTER,
+            verbs_h.C_POINTER,
+            verbs_h.C_LONG,
+            verbs_h.C_LONG,
+            verbs_h.C_LONG,
+            verbs_h.C_INT,
+            verbs_h.C_INT
+        );
+
+        public static final MemorySegment ADDR = SYMBOL_LOOKUP.findOrThrow("ibv_reg_dmabuf_mr");
+
+        public static final MethodHandle HANDLE = Linker.nativeLinker().downcallHandle(ADDR, DESC);
+    }
+
+    /**
+     * Function descriptor for:
+     * {@snippet lang=c :
+     * struct ibv_mr *ibv_reg_dmabuf_mr(struct ibv_pd *pd, uint64_t offset, size_t length, uint64_t iova, int fd, int access)
+     * }
+     */
+    public static FunctionDescriptor ibv_reg_dmabuf_mr$descriptor() {
+        return ibv_reg_dmabuf_mr.DESC;
+    }
+
+    /**
+     * Downcall method handle for:
+     * {@snippet lang=c :
+     * struct ibv_mr *ibv_reg_dmabuf_mr(struct ibv_pd *pd, uint64_t offset, size_t length, uint64_t iova, int fd, int access)
+     * }
+     */
+    public static MethodHandle ibv_reg_dmabuf_mr$handle() {
+        return ibv_reg_dmabuf_mr.HANDLE;
+    }
+
+    /**
+     * Address for:
+     * {@snippet lang=c :
+     * struct ibv_mr *ibv_reg_dmabuf_mr(struct ibv_pd *pd, uint64_t offset, size_t length, uint64_t iova, int fd, int access)
+     * }
+     */
+    public static MemorySegment ibv_reg_dmabuf_mr$address() {
+        return ibv_reg_dmabuf_mr.ADDR;
+    }
+
+    /**
+     * {@snippet lang=c :
+     * struct ibv_mr *ibv_reg_dmabuf_mr(struct ibv_pd *pd, uint64_t offset, size_t length, uint64_t iova, int fd, int access)
+     * }
+     */
+    public static MemorySegment ibv_reg_dmabuf_mr(MemorySegment pd, long offset, long length, long iova, int fd, int access) {
+        var mh$ = ibv_reg_dmabuf_mr.HANDLE;
+        try {
+            if (TRACE_DOWNCALLS) {
+                traceDowncall("ibv_reg_dmabuf_mr", pd, offset, length, iova, fd, access);
+            }
+            return (MemorySegment)mh$.invokeExact(pd, offset, length, iova, fd, access);
+        } catch (Error | RuntimeException ex) {
+           throw ex;
+        } catch (Throwable ex$) {
+           throw new AssertionError("should not reach here", ex$);
+        }
+    }
+
+    private static class ibv_dereg_mr {
+        public static final FunctionDescriptor DESC = FunctionDescriptor.of(
+            verbs_h.C_INT,
+            verbs_h.C_POINTER
+        );
+
+        public static final MemorySegment ADDR = SYMBOL_LOOKUP.findOrThrow("ibv_dereg_mr");
+
+        public static final MethodHandle HANDLE = Linker.nativeLinker().downcallHandle(ADDR, DESC);
+    }
+
+    /**
+     * Function descriptor for:
+     * {@snippet lang=c :
+     * int ibv_dereg_mr(struct ibv_mr *mr)
+     * }
+     */
+    public static FunctionDescriptor ibv_dereg_mr$descriptor() {
+        return ibv_dereg_mr.DESC;
+    }
+
+    /**
+     * Downcall method handle for:
+     * {@snippet lang=c :
+     * int ibv_dereg_mr(struct ibv_mr *mr)
+     * }
+     */
+    public static MethodHandle ibv_dereg_mr$handle() {
+        return ibv_dereg_mr.HANDLE;
+    }
+
+    /**
+     * Address for:
+     * {@snippet lang=c :
+     * int ibv_dereg_mr(struct ibv_mr *mr)
+     * }
+     */
+    public static MemorySegment ibv_dereg_mr$address() {
+        return ibv_dereg_mr.ADDR;
+    }
+
+    /**
+     * {@snippet lang=c :
+     * int ibv_dereg_mr(struct ibv_mr *mr)
+     * }
+     */
+    public static int ibv_dereg_mr(MemorySegment mr) {
+        var mh$ = ibv_dereg_mr.HANDLE;
+        try {
+            if (TRACE_DOWNCALLS) {
+                traceDowncall("ibv_dereg_mr", mr);
+            }
+            return (int)mh$.invokeExact(mr);
+        } catch (Error | RuntimeException ex) {
+           throw ex;
+        } catch (Throwable ex$) {
+           throw new AssertionError("should not reach here", ex$);
+        }
+    }
+
+    private static class ibv_create_comp_channel {
+        public static final FunctionDescriptor DESC = FunctionDescriptor.of(
+            verbs_h.C_POINTER,
+            verbs_h.C_POINTER
+        );
+
+        public static final MemorySegment ADDR = SYMBOL_LOOKUP.findOrThrow("ibv_create_comp_channel");
+
+        public static final MethodHandle HANDLE = Linker.nativeLinker().downcallHandle(ADDR, DESC);
+    }
+
+    /**
+     * Function descriptor for:
+     * {@snippet lang=c :
+     * struct ibv_comp_channel *ibv_create_comp_channel(struct ibv_context *context)
+     * }
+     */
+    public static FunctionDescriptor ibv_create_comp_channel$descriptor() {
+        return ibv_create_comp_channel.DESC;
+    }
+
+    /**
+     * Downcall method handle for:
+     * {@snippet lang=c :
+     * struct ibv_comp_channel *ibv_create_comp_channel(struct ibv_context *context)
+     * }
+     */
+    public static MethodHandle ibv_create_comp_channel$handle() {
+        return ibv_create_comp_channel.HANDLE;
+    }
+
+    /**
+     * Address for:
+     * {@snippet lang=c :
+     * struct ibv_comp_channel *ibv_create_comp_channel(struct ibv_context *context)
+     * }
+     */
+    public static MemorySegment ibv_create_comp_channel$address() {
+        return ibv_create_comp_channel.ADDR;
+    }
+
+    /**
+     * {@snippet lang=c :
+     * struct ibv_comp_channel *ibv_create_comp_channel(struct ibv_context *context)
+     * }
+     */
+    public static MemorySegment ibv_create_comp_channel(MemorySegment context) {
+        var mh$ = ibv_create_comp_channel.HANDLE;
+        try {
+            if (TRACE_DOWNCALLS) {
+                traceDowncall("ibv_create_comp_channel", context);
+            }
+            return (MemorySegment)mh$.invokeExact(context);
+        } catch (Error | RuntimeException ex) {
+           throw ex;
+        } catch (Throwable ex$) {
+           throw new AssertionError("should not reach here", ex$);
+        }
+    }
+
+    private static class ibv_destroy_comp_channel {
+        public static final FunctionDescriptor DESC = FunctionDescriptor.of(
+            verbs_h.C_INT,
+            verbs_h.C_POINTER
+        );
+
+        public static final MemorySegment ADDR = SYMBOL_LOOKUP.findOrThrow("ibv_destroy_comp_channel");
+
+        public static final MethodHandle HANDLE = Linker.nativeLinker().downcallHandle(ADDR, DESC);
+    }
+
+    /**
+     * Function descriptor for:
+     * {@snippet lang=c :
+     * int ibv_destroy_comp_channel(struct ibv_comp_channel *channel)
+     * }
+     */
+    public static FunctionDescriptor ibv_destroy_comp_channel$descriptor() {
+        return ibv_destroy_comp_channel.DESC;
+    }
+
+    /**
+     * Downcall method handle for:
+     * {@snippet lang=c :
+     * int ibv_destroy_comp_channel(struct ibv_comp_channel *channel)
+     * }
+     */
+    public static MethodHandle ibv_destroy_comp_channel$handle() {
+        return ibv_destroy_comp_channel.HANDLE;
+    }
+
+    /**
+     * Address for:
+     * {@snippet lang=c :
+     * int ibv_destroy_comp_channel(struct ibv_comp_channel *channel)
+     * }
+     */
+    public static MemorySegment ibv_destroy_comp_channel$address() {
+        return ibv_destroy_comp_channel.ADDR;
+    }
+
+    /**
+     * {@snippet lang=c :
+     * int ibv_destroy_comp_channel(struct ibv_comp_channel *channel)
+     * }
+     */
+    public static int ibv_destroy_comp_channel(MemorySegment channel) {
+        var mh$ = ibv_destroy_comp_channel.HANDLE;
+        try {
+            if (TRACE_DOWNCALLS) {
+                traceDowncall("ibv_destroy_comp_channel", channel);
+            }
+            return (int)mh$.invokeExact(channel);
+        } catch (Error | RuntimeException ex) {
+           throw ex;
+        } catch (Throwable ex$) {
+           throw new AssertionError("should not reach here", ex$);
+        }
+    }
+
+    private static class ibv_create_cq {
+        public static final FunctionDescriptor DESC = FunctionDescriptor.of(
+            verbs_h.C_POINTER,
+            verbs_h.C_POINTER,
+            verbs_h.C_INT,
+            verbs_h.C_POINTER,
+            verbs_h.C_POINTER,
+            verbs_h.C_INT
+        );
+
+        public static final MemorySegment ADDR = SYMBOL_LOOKUP.findOrThrow("ibv_create_cq");
+
+        public static final MethodHandle HANDLE = Linker.nativeLinker().downcallHandle(ADDR, DESC);
+    }
+
+    /**
+     * Function descriptor for:
+     * {@snippet lang=c :
+     * struct ibv_cq *ibv_create_cq(struct ibv_context *context, int cqe, void *cq_context, struct ibv_comp_channel *channel, int comp_vector)
+     * }
+     */
+    public static FunctionDescriptor ibv_create_cq$descriptor() {
+        return ibv_create_cq.DESC;
+    }
+
+    /**
+     * Downcall method handle for:
+     * {@snippet lang=c :
+     * struct ibv_cq *ibv_create_cq(struct ibv_context *context, int cqe, void *cq_context, struct ibv_comp_channel *channel, int comp_vector)
+     * }
+     */
+    public static MethodHandle ibv_create_cq$handle() {
+        return ibv_create_cq.HANDLE;
+    }
+
+    /**
+     * Address for:
+     * {@snippet lang=c :
+     * struct ibv_cq *ibv_create_cq(struct ibv_context *context, int cqe, void *cq_context, struct ibv_comp_channel *channel, int comp_vector)
+     * }
+     */
+    public static MemorySegment ibv_create_cq$address() {
+        return ibv_create_cq.ADDR;
+    }
+
+    /**
+     * {@snippet lang=c :
+     * struct ibv_cq *ibv_create_cq(struct ibv_context *context, int cqe, void *cq_context, struct ibv_comp_channel *channel, int comp_vector)
+     * }
+     */
+    public static MemorySegment ibv_create_cq(MemorySegment context, int cqe, MemorySegment cq_context, MemorySegment channel, int comp_vector) {
+        var mh$ = ibv_create_cq.HANDLE;
+        try {
+            if (TRACE_DOWNCALLS) {
+                traceDowncall("ibv_create_cq", context, cqe, cq_context, channel, comp_vector);
+            }
+            return (MemorySegment)mh$.invokeExact(context, cqe, cq_context, channel, comp_vector);
+        } catch (Error | RuntimeException ex) {
+           throw ex;
+        } catch (Throwable ex$) {
+           throw new AssertionError("should not reach here", ex$);
+        }
+    }
+
+    private static class ibv_destroy_cq {
+        public static final FunctionDescriptor DESC = FunctionDescriptor.of(
+            verbs_h.C_INT,
+            verbs_h.C_POINTER
+        );
+
+        public static final MemorySegment ADDR = SYMBOL_LOOKUP.findOrThrow("ibv_destroy_cq");
+
+        public static final MethodHandle HANDLE = Linker.nativeLinker().downcallHandle(ADDR, DESC);
+    }
+
+    /**
+     * Function descriptor for:
+     * {@snippet lang=c :
+     * int ibv_destroy_cq(struct ibv_cq *cq)
+     * }
+     */
+    public static FunctionDescriptor ibv_destroy_cq$descriptor() {
+        return ibv_destroy_cq.DESC;
+    }
+
+    /**
+     * Downcall method handle for:
+     * {@snippet lang=c :
+     * int ibv_destroy_cq(struct ibv_cq *cq)
+     * }
+     */
+    public static MethodHandle ibv_destroy_cq$handle() {
+        return ibv_destroy_cq.HANDLE;
+    }
+
+    /**
+     * Address for:
+     * {@snippet lang=c :
+     * int ibv_destroy_cq(struct ibv_cq *cq)
+     * }
+     */
+    public static MemorySegment ibv_destroy_cq$address() {
+        return ibv_destroy_cq.ADDR;
+    }
+
+    /**
+     * {@snippet lang=c :
+     * int ibv_destroy_cq(struct ibv_cq *cq)
+     * }
+     */
+    public static int ibv_destroy_cq(MemorySegment cq) {
+        var mh$ = ibv_destroy_cq.HANDLE;
+        try {
+            if (TRACE_DOWNCALLS) {
+                traceDowncall("ibv_destroy_cq", cq);
+            }
+            return (int)mh$.invokeExact(cq);
+        } catch (Error | RuntimeException ex) {
+           throw ex;
+        } catch (Throwable ex$) {
+           throw new AssertionError("should not reach here", ex$);
+        }
+    }
+
+    private static class ibv_get_cq_event {
+        public static final FunctionDescriptor DESC = FunctionDescriptor.of(
+            verbs_h.C_INT,
+            verbs_h.C_POINTER,
+            verbs_h.C_POINTER,
+            verbs_h.C_POINTER
+        );
+
+        public static final MemorySegment ADDR = SYMBOL_LOOKUP.findOrThrow("ibv_get_cq_event");
+
+        public static final MethodHandle HANDLE = Linker.nativeLinker().downcallHandle(ADDR, DESC);
+    }
+
+    /**
+     * Function descriptor for:
+     * {@snippet lang=c :
+     * int ibv_get_cq_event(struct ibv_comp_channel *channel, struct ibv_cq **cq, void **cq_context)
+     * }
+     */
+    public static FunctionDescriptor ibv_get_cq_event$descriptor() {
+        return ibv_get_cq_event.DESC;
+    }
+
+    /**
+     * Downcall method handle for:
+     * {@snippet lang=c :
+     * int ibv_get_cq_event(struct ibv_comp_channel *channel, struct ibv_cq **cq, void **cq_context)
+     * }
+     */
+    public static MethodHandle ibv_get_cq_event$handle() {
+        return ibv_get_cq_event.HANDLE;
+    }
+
+    /**
+     * Address for:
+     * {@snippet lang=c :
+     * int ibv_get_cq_event(struct ibv_comp_channel *channel, struct ibv_cq **cq, void **cq_context)
+     * }
+     */
+    public static MemorySegment ibv_get_cq_event$address() {
+        return ibv_get_cq_event.ADDR;
+    }
+
+    /**
+     * {@snippet lang=c :
+     * int ibv_get_cq_event(struct ibv_comp_channel *channel, struct ibv_cq **cq, void **cq_context)
+     * }
+     */
+    public static int ibv_get_cq_event(MemorySegment channel, MemorySegment cq, MemorySegment cq_context) {
+        var mh$ = ibv_get_cq_event.HANDLE;
+        try {
+            if (TRACE_DOWNCALLS) {
+                traceDowncall("ibv_get_cq_event", channel, cq, cq_context);
+            }
+            return (int)mh$.invokeExact(channel, cq, cq_context);
+        } catch (Error | RuntimeException ex) {
+           throw ex;
+        } catch (Throwable ex$) {
+           throw new AssertionError("should not reach here", ex$);
+        }
+    }
+
+    private static class ibv_ack_cq_events {
+        public static final FunctionDescriptor DESC = FunctionDescriptor.ofVoid(
+            verbs_h.C_POINTER,
+            verbs_h.C_INT
+        );
+
+        public static final MemorySegment ADDR = SYMBOL_LOOKUP.findOrThrow("ibv_ack_cq_events");
+
+        public static final MethodHandle HANDLE = Linker.nativeLinker().downcallHandle(ADDR, DESC);
+    }
+
+    /**
+     * Function descriptor for:
+     * {@snippet lang=c :
+     * void ibv_ack_cq_events(struct ibv_cq *cq, unsigned int nevents)
+     * }
+     */
+    public static FunctionDescriptor ibv_ack_cq_events$descriptor() {
+        return ibv_ack_cq_events.DESC;
+    }
+
+    /**
+     * Downcall method handle for:
+     * {@snippet lang=c :
+     * void ibv_ack_cq_events(struct ibv_cq *cq, unsigned int nevents)
+     * }
+     */
+    public static MethodHandle ibv_ack_cq_events$handle() {
+        return ibv_ack_cq_events.HANDLE;
+    }
+
+    /**
+     * Address for:
+     * {@snippet lang=c :
+     * void ibv_ack_cq_events(struct ibv_cq *cq, unsigned int nevents)
+     * }
+     */
+    public static MemorySegment ibv_ack_cq_events$address() {
+        return ibv_ack_cq_events.ADDR;
+    }
+
+    /**
+     * {@snippet lang=c :
+     * void ibv_ack_cq_events(struct ibv_cq *cq, unsigned int nevents)
+     * }
+     */
+    public static void ibv_ack_cq_events(MemorySegment cq, int nevents) {
+        var mh$ = ibv_ack_cq_events.HANDLE;
+        try {
+            if (TRACE_DOWNCALLS) {
+                traceDowncall("ibv_ack_cq_events", cq, nevents);
+            }
+            mh$.invokeExact(cq, nevents);
+        } catch (Error | RuntimeException ex) {
+           throw ex;
+        } catch (Throwable ex$) {
+           throw new AssertionError("should not reach here", ex$);
+        }
+    }
+
+    private static class ibv_create_qp {
+        public static final FunctionDescriptor DESC = FunctionDescriptor.of(
+            verbs_h.C_POINTER,
+            verbs_h.C_POINTER,
+            verbs_h.C_POINTER
+        );
+
+        public static final MemorySegment ADDR = SYMBOL_LOOKUP.findOrThrow("ibv_create_qp");
+
+        public static final MethodHandle HANDLE = Linker.nativeLinker().downcallHandle(ADDR, DESC);
+    }
+
+    /**
+     * Function descriptor for:
+     * {@snippet lang=c :
+     * struct ibv_qp *ibv_create_qp(struct ibv_pd *pd, struct ibv_qp_init_attr *qp_init_attr)
+     * }
+     */
+    public static FunctionDescriptor ibv_create_qp$descriptor() {
+        return ibv_create_qp.DESC;
+    }
+
+    /**
+     * Downcall method handle for:
+     * {@snippet lang=c :
+     * struct ibv_qp *ibv_create_qp(struct ibv_pd *pd, struct ibv_qp_init_attr *qp_init_attr)
+     * }
+     */
+    public static MethodHandle ibv_create_qp$handle() {
+        return ibv_create_qp.HANDLE;
+    }
+
+    /**
+     * Address for:
+     * {@snippet lang=c :
+     * struct ibv_qp *ibv_create_qp(struct ibv_pd *pd, struct ibv_qp_init_attr *qp_init_attr)
+     * }
+     */
+    public static MemorySegment ibv_create_qp$address() {
+        return ibv_create_qp.ADDR;
+    }
+
+    /**
+     * {@snippet lang=c :
+     * struct ibv_qp *ibv_create_qp(struct ibv_pd *pd, struct ibv_qp_init_attr *qp_init_attr)
+     * }
+     */
+    public static MemorySegment ibv_create_qp(MemorySegment pd, MemorySegment qp_init_attr) {
+        var mh$ = ibv_create_qp.HANDLE;
+        try {
+            if (TRACE_DOWNCALLS) {
+                traceDowncall("ibv_create_qp", pd, qp_init_attr);
+            }
+            return (MemorySegment)mh$.invokeExact(pd, qp_init_attr);
+        } catch (Error | RuntimeException ex) {
+           throw ex;
+        } catch (Throwable ex$) {
+           throw new AssertionError("should not reach here", ex$);
+        }
+    }
+
+    private static class ibv_modify_qp {
+        public static final FunctionDescriptor DESC = FunctionDescriptor.of(
+            verbs_h.C_INT,
+            verbs_h.C_POINTER,
+            verbs_h.C_POINTER,
+            verbs_h.C_INT
+        );
+
+        public static final MemorySegment ADDR = SYMBOL_LOOKUP.findOrThrow("ibv_modify_qp");
+
+        public static final MethodHandle HANDLE = Linker.nativeLinker().downcallHandle(ADDR, DESC);
+    }
+
+    /**
+     * Function descriptor for:
+     * {@snippet lang=c :
+     * int ibv_modify_qp(struct ibv_qp *qp, struct ibv_qp_attr *attr, int attr_mask)
+     * }
+     */
+    public static FunctionDescriptor ibv_modify_qp$descriptor() {
+        return ibv_modify_qp.DESC;
+    }
+
+    /**
+     * Downcall method handle for:
+     * {@snippet lang=c :
+     * int ibv_modify_qp(struct ibv_qp *qp, struct ibv_qp_attr *attr, int attr_mask)
+     * }
+     */
+    public static MethodHandle ibv_modify_qp$handle() {
+        return ibv_modify_qp.HANDLE;
+    }
+
+    /**
+     * Address for:
+     * {@snippet lang=c :
+     * int ibv_modify_qp(struct ibv_qp *qp, struct ibv_qp_attr *attr, int attr_mask)
+     * }
+     */
+    public static MemorySegment ibv_modify_qp$address() {
+        return ibv_modify_qp.ADDR;
+    }
+
+    /**
+     * {@snippet lang=c :
+     * int ibv_modify_qp(struct ibv_qp *qp, struct ibv_qp_attr *attr, int attr_mask)
+     * }
+     */
+    public static int ibv_modify_qp(MemorySegment qp, MemorySegment attr, int attr_mask) {
+        var mh$ = ibv_modify_qp.HANDLE;
+        try {
+            if (TRACE_DOWNCALLS) {
+                traceDowncall("ibv_modify_qp", qp, attr, attr_mask);
+            }
+            return (int)mh$.invokeExact(qp, attr, attr_mask);
+        } catch (Error | RuntimeException ex) {
+           throw ex;
+        } catch (Throwable ex$) {
+           throw new AssertionError("should not reach here", ex$);
+        }
+    }
+
+    private static class ibv_destroy_qp {
+        public static final FunctionDescriptor DESC = FunctionDescriptor.of(
+            verbs_h.C_INT,
+            verbs_h.C_POINTER
+        );
+
+        public static final MemorySegment ADDR = SYMBOL_LOOKUP.findOrThrow("ibv_destroy_qp");
+
+        public static final MethodHandle HANDLE = Linker.nativeLinker().downcallHandle(ADDR, DESC);
+    }
+
+    /**
+     * Function descriptor for:
+     * {@snippet lang=c :
+     * int ibv_destroy_qp(struct ibv_qp *qp)
+     * }
+     */
+    public static FunctionDescriptor ibv_destroy_qp$descriptor() {
+        return ibv_destroy_qp.DESC;
+    }
+
+    /**
+     * Downcall method handle for:
+     * {@snippet lang=c :
+     * int ibv_destroy_qp(struct ibv_qp *qp)
+     * }
+     */
+    public static MethodHandle ibv_destroy_qp$handle() {
+        return ibv_destroy_qp.HANDLE;
+    }
+
+    /**
+     * Address for:
+     * {@snippet lang=c :
+     * int ibv_destroy_qp(struct ibv_qp *qp)
+     * }
+     */
+    public static MemorySegment ibv_destroy_qp$address() {
+        return ibv_destroy_qp.ADDR;
+    }
+
+    /**
+     * {@snippet lang=c :
+     * int ibv_destroy_qp(struct ibv_qp *qp)
+     * }
+     */
+    public static int ibv_destroy_qp(MemorySegment qp) {
+        var mh$ = ibv_destroy_qp.HANDLE;
+        try {
+            if (TRACE_DOWNCALLS) {
+                traceDowncall("ibv_destroy_qp", qp);
+            }
+            return (int)mh$.invokeExact(qp);
+        } catch (Error | RuntimeException ex) {
+           throw ex;
+        } catch (Throwable ex$) {
+           throw new AssertionError("should not reach here", ex$);
+        }
+    }
+
+    private static class ibv_port_state_str {
+        public static final FunctionDescriptor DESC = FunctionDescriptor.of(
+            verbs_h.C_POINTER,
+            verbs_h.C_INT
+        );
+
+        public static final MemorySegment ADDR = SYMBOL_LOOKUP.findOrThrow("ibv_port_state_str");
+
+        public static final MethodHandle HANDLE = Linker.nativeLinker().downcallHandle(ADDR, DESC);
+    }
+
+    /**
+     * Function descriptor for:
+     * {@snippet lang=c :
+     * const char *ibv_port_state_str(enum ibv_port_state port_state)
+     * }
+     */
+    public static FunctionDescriptor ibv_port_state_str$descriptor() {
+        return ibv_port_state_str.DESC;
+    }
+
+    /**
+     * Downcall method handle for:
+     * {@snippet lang=c :
+     * const char *ibv_port_state_str(enum ibv_port_state port_state)
+     * }
+     */
+    public static MethodHandle ibv_port_state_str$handle() {
+        return ibv_port_state_str.HANDLE;
+    }
+
+    /**
+     * Address for:
+     * {@snippet lang=c :
+     * const char *ibv_port_state_str(enum ibv_port_state port_state)
+     * }
+     */
+    public static MemorySegment ibv_port_state_str$address() {
+        return ibv_port_state_str.ADDR;
+    }
+
+    /**
+     * {@snippet lang=c :
+     * const char *ibv_port_state_str(enum ibv_port_state port_state)
+     * }
+     */
+    public static MemorySegment ibv_port_state_str(int port_state) {
+        var mh$ = ibv_port_state_str.HANDLE;
+        try {
+            if (TRACE_DOWNCALLS) {
+                traceDowncall("ibv_port_state_str", port_state);
+            }
+            return (MemorySegment)mh$.invokeExact(port_state);
+        } catch (Error | RuntimeException ex) {
+           throw ex;
+        } catch (Throwable ex$) {
+           throw new AssertionError("should not reach here", ex$);
+        }
+    }
+
+    private static class ibv_event_type_str {
+        public static final FunctionDescriptor DESC = FunctionDescriptor.of(
+            verbs_h.C_POINTER,
+            verbs_h.C_INT
+        );
+
+        public static final MemorySegment ADDR = SYMBOL_LOOKUP.findOrThrow("ibv_event_type_str");
+
+        public static final MethodHandle HANDLE = Linker.nativeLinker().downcallHandle(ADDR, DESC);
+    }
+
+    /**
+     * Function descriptor for:
+     * {@snippet lang=c :
+     * const char *ibv_event_type_str(enum ibv_event_type event)
+     * }
+     */
+    public static FunctionDescriptor ibv_event_type_str$descriptor() {
+        return ibv_event_type_str.DESC;
+    }
+
+    /**
+     * Downcall method handle for:
+     * {@snippet lang=c :
+     * const char *ibv_event_type_str(enum ibv_event_type event)
+     * }
+     */
+    public static MethodHandle ibv_event_type_str$handle() {
+        return ibv_event_type_str.HANDLE;
+    }
+
+    /**
+     * Address for:
+     * {@snippet lang=c :
+     * const char *ibv_event_type_str(enum ibv_event_type event)
+     * }
+     */
+    public static MemorySegment ibv_event_type_str$address() {
+        return ibv_event_type_str.ADDR;
+    }
+
+    /**
+     * {@snippet lang=c :
+     * const char *ibv_event_type_str(enum ibv_event_type event)
+     * }
+     */
+    public static MemorySegment ibv_event_type_str(int event) {
+        var mh$ = ibv_event_type_str.HANDLE;
+        try {
+            if (TRACE_DOWNCALLS) {
+                traceDowncall("ibv_event_type_str", event);
+            }
+            return (MemorySegment)mh$.invokeExact(event);
+        } catch (Error | RuntimeException ex) {
+           throw ex;
+        } catch (Throwable ex$) {
+           throw new AssertionError("should not reach here", ex$);
+        }
+    }
+
+    private static class poll {
+        public static final FunctionDescriptor DESC = FunctionDescriptor.of(
+            verbs_h.C_INT,
+            verbs_h.C_POINTER,
+            verbs_h.C_LONG,
+            verbs_h.C_INT
+        );
+
+        public static final MemorySegment ADDR = SYMBOL_LOOKUP.findOrThrow("poll");
+
+        public static final MethodHandle HANDLE = Linker.nativeLinker().downcallHandle(ADDR, DESC);
+    }
+
+    /**
+     * Function descriptor for:
+     * {@snippet lang=c :
+     * extern int poll(struct pollfd *__fds, nfds_t __nfds, int __timeout)
+     * }
+     */
+    public static FunctionDescriptor poll$descriptor() {
+        return poll.DESC;
+    }
+
+    /**
+     * Downcall method handle for:
+     * {@snippet lang=c :
+     * extern int poll(struct pollfd *__fds, nfds_t __nfds, int __timeout)
+     * }
+     */
+    public static MethodHandle poll$handle() {
+        return poll.HANDLE;
+    }
+
+    /**
+     * Address for:
+     * {@snippet lang=c :
+     * extern int poll(struct pollfd *__fds, nfds_t __nfds, int __timeout)
+     * }
+     */
+    public static MemorySegment poll$address() {
+        return poll.ADDR;
+    }
+
+    /**
+     * {@snippet lang=c :
+     * extern int poll(struct pollfd *__fds, nfds_t __nfds, int __timeout)
+     * }
+     */
+    public static int poll(MemorySegment __fds, long __nfds, int __timeout) {
+        var mh$ = poll.HANDLE;
+        try {
+            if (TRACE_DOWNCALLS) {
+                traceDowncall("poll", __fds, __nfds, __timeout);
+            }
+            return (int)mh$.invokeExact(__fds, __nfds, __timeout);
+        } catch (Error | RuntimeException ex) {
+           throw ex;
+        } catch (Throwable ex$) {
+           throw new AssertionError("should not reach here", ex$);
+        }
+    }
+    private static final int EFD_CLOEXEC = (int)524288L;
+    /**
+     * {@snippet lang=c :
+     * enum <anonymous>.EFD_CLOEXEC = 524288
+     * }
+     */
+    public static int EFD_CLOEXEC() {
+        return EFD_CLOEXEC;
+    }
+    private static final int EFD_NONBLOCK = (int)2048L;
+    /**
+     * {@snippet lang=c :
+     * enum <anonymous>.EFD_NONBLOCK = 2048
+     * }
+     */
+    public static int EFD_NONBLOCK() {
+        return EFD_NONBLOCK;
+    }
+
+    private static class eventfd {
+        public static final FunctionDescriptor DESC = FunctionDescriptor.of(
+            verbs_h.C_INT,
+            verbs_h.C_INT,
+            verbs_h.C_INT
+        );
+
+        public static final MemorySegment ADDR = SYMBOL_LOOKUP.findOrThrow("eventfd");
+
+        public static final MethodHandle HANDLE = Linker.nativeLinker().downcallHandle(ADDR, DESC);
+    }
+
+    /**
+     * Function descriptor for:
+     * {@snippet lang=c :
+     * extern int eventfd(unsigned int __count, int __flags)
+     * }
+     */
+    public static FunctionDescriptor eventfd$descriptor() {
+        return eventfd.DESC;
+    }
+
+    /**
+     * Downcall method handle for:
+     * {@snippet lang=c :
+     * extern int eventfd(unsigned int __count, int __flags)
+     * }
+     */
+    public static MethodHandle eventfd$handle() {
+        return eventfd.HANDLE;
+    }
+
+    /**
+     * Address for:
+     * {@snippet lang=c :
+     * extern int eventfd(unsigned int __count, int __flags)
+     * }
+     */
+    public static MemorySegment eventfd$address() {
+        return eventfd.ADDR;
+    }
+
+    /**
+     * {@snippet lang=c :
+     * extern int eventfd(unsigned int __count, int __flags)
+     * }
+     */
+    public static int eventfd(int __count, int __flags) {
+        var mh$ = eventfd.HANDLE;
+        try {
+            if (TRACE_DOWNCALLS) {
+                traceDowncall("eventfd", __count, __flags);
+            }
+            return (int)mh$.invokeExact(__count, __flags);
+        } catch (Error | RuntimeException ex) {
+           throw ex;
+        } catch (Throwable ex$) {
+           throw new AssertionError("should not reach here", ex$);
+        }
+    }
+
+    private static class eventfd_read {
+        public static final FunctionDescriptor DESC = FunctionDescriptor.of(
+            verbs_h.C_INT,
+            verbs_h.C_INT,
+            verbs_h.C_POINTER
+        );
+
+        public static final MemorySegment ADDR = SYMBOL_LOOKUP.findOrThrow("eventfd_read");
+
+        public static final MethodHandle HANDLE = Linker.nativeLinker().downcallHandle(ADDR, DESC);
+    }
+
+    /**
+     * Function descriptor for:
+     * {@snippet lang=c :
+     * extern int eventfd_read(int __fd, eventfd_t *__value)
+     * }
+     */
+    public static FunctionDescriptor eventfd_read$descriptor() {
+        return eventfd_read.DESC;
+    }
+
+    /**
+     * Downcall method handle for:
+     * {@snippet lang=c :
+     * extern int eventfd_read(int __fd, eventfd_t *__value)
+     * }
+     */
+    public static MethodHandle eventfd_read$handle() {
+        return eventfd_read.HANDLE;
+    }
+
+    /**
+     * Address for:
+     * {@snippet lang=c :
+     * extern int eventfd_read(int __fd, eventfd_t *__value)
+     * }
+     */
+    public static MemorySegment eventfd_read$address() {
+        return eventfd_read.ADDR;
+    }
+
+    /**
+     * {@snippet lang=c :
+     * extern int eventfd_read(int __fd, eventfd_t *__value)
+     * }
+     */
+    public static int eventfd_read(int __fd, MemorySegment __value) {
+        var mh$ = eventfd_read.HANDLE;
+        try {
+            if (TRACE_DOWNCALLS) {
+                traceDowncall("eventfd_read", __fd, __value);
+            }
+            return (int)mh$.invokeExact(__fd, __value);
+        } catch (Error | RuntimeException ex) {
+           throw ex;
+        } catch (Throwable ex$) {
+           throw new AssertionError("should not reach here", ex$);
+        }
+    }
+
+    private static class eventfd_write {
+        public static final FunctionDescriptor DESC = FunctionDescriptor.of(
+            verbs_h.C_INT,
+            verbs_h.C_INT,
+            verbs_h.C_LONG
+        );
+
+        public static final MemorySegment ADDR = SYMBOL_LOOKUP.findOrThrow("eventfd_write");
+
+        public static final MethodHandle HANDLE = Linker.nativeLinker().downcallHandle(ADDR, DESC);
+    }
+
+    /**
+     * Function descriptor for:
+     * {@snippet lang=c :
+     * extern int eventfd_write(int __fd, eventfd_t __value)
+     * }
+     */
+    public static FunctionDescriptor eventfd_write$descriptor() {
+        return eventfd_write.DESC;
+    }
+
+    /**
+     * Downcall method handle for:
+     * {@snippet lang=c :
+     * extern int eventfd_write(int __fd, eventfd_t __value)
+     * }
+     */
+    public static MethodHandle eventfd_write$handle() {
+        return eventfd_write.HANDLE;
+    }
+
+    /**
+     * Address for:
+     * {@snippet lang=c :
+     * extern int eventfd_write(int __fd, eventfd_t __value)
+     * }
+     */
+    public static MemorySegment eventfd_write$address() {
+        return eventfd_write.ADDR;
+    }
+
+    /**
+     * {@snippet lang=c :
+     * extern int eventfd_write(int __fd, eventfd_t __value)
+     * }
+     */
+    public static int eventfd_write(int __fd, long __value) {
+        var mh$ = eventfd_write.HANDLE;
+        try {
+            if (TRACE_DOWNCALLS) {
+                traceDowncall("eventfd_write", __fd, __value);
+            }
+            return (int)mh$.invokeExact(__fd, __value);
+        } catch (Error | RuntimeException ex) {
+           throw ex;
+        } catch (Throwable ex$) {
+           throw new AssertionError("should not reach here", ex$);
+        }
+    }
+
+    private static class close {
+        public static final FunctionDescriptor DESC = FunctionDescriptor.of(
+            verbs_h.C_INT,
+            verbs_h.C_INT
+        );
+
+        public static final MemorySegment ADDR = SYMBOL_LOOKUP.findOrThrow("close");
+
+        public static final MethodHandle HANDLE = Linker.nativeLinker().downcallHandle(ADDR, DESC);
+    }
+
+    /**
+     * Function descriptor for:
+     * {@snippet lang=c :
+     * extern int close(int __fd)
+     * }
+     */
+    public static FunctionDescriptor close$descriptor() {
+        return close.DESC;
+    }
+
+    /**
+     * Downcall method handle for:
+     * {@snippet lang=c :
+     * extern int close(int __fd)
+     * }
+     */
+    public static MethodHandle close$handle() {
+        return close.HANDLE;
+    }
+
+    /**
+     * Address for:
+     * {@snippet lang=c :
+     * extern int close(int __fd)
+     * }
+     */
+    public static MemorySegment close$address() {
+        return close.ADDR;
+    }
+
+    /**
+     * {@snippet lang=c :
+     * extern int close(int __fd)
+     * }
+     */
+    public static int close(int __fd) {
+        var mh$ = close.HANDLE;
+        try {
+            if (TRACE_DOWNCALLS) {
+                traceDowncall("close", __fd);
+            }
+            return (int)mh$.invokeExact(__fd);
+        } catch (Error | RuntimeException ex) {
+           throw ex;
+        } catch (Throwable ex$) {
+           throw new AssertionError("should not reach here", ex$);
+        }
+    }
+    private static final int IBV_QPF_GRH_REQUIRED = (int)1L;
+    /**
+     * {@snippet lang=c :
+     * #define IBV_QPF_GRH_REQUIRED 1
+     * }
+     */
+    public static int IBV_QPF_GRH_REQUIRED() {
+        return IBV_QPF_GRH_REQUIRED;
+    }
+    private static final int MPOL_F_NODE = (int)1L;
+    /**
+     * {@snippet lang=c :
+     * #define MPOL_F_NODE 1
+     * }
+     */
+    public static int MPOL_F_NODE() {
+        return MPOL_F_NODE;
+    }
+    private static final int MPOL_F_ADDR = (int)2L;
+    /**
+     * {@snippet lang=c :
+     * #define MPOL_F_ADDR 2
+     * }
+     */
+    public static int MPOL_F_ADDR() {
+        return MPOL_F_ADDR;
+    }
+    private static final int SYS_get_mempolicy = (int)239L;
+    /**
+     * {@snippet lang=c :
+     * #define SYS_get_mempolicy 239
+     * }
+     */
+    public static int SYS_get_mempolicy() {
+        return SYS_get_mempolicy;
     }
 }
 
