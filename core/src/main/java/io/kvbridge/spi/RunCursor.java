@@ -108,6 +108,27 @@ public final class RunCursor {
         }
     }
 
+    /** How many blocks of this plane follow that are one run each; 0 unless the cursor stands at the start of one. */
+    int blocksAhead() {
+        return within == 0 && runsPerBlock == 1 ? runs.blockCount - block : 0;
+    }
+
+    long runLength() {
+        return runLength;
+    }
+
+    /** Where the run of the block this many further on starts. */
+    long blockAddress(int ahead) {
+        return planeAddress + runOffset + runs.blockIds[runs.firstBlock + block + ahead] * strideBytes;
+    }
+
+    /** Passes at least one of the {@link #blocksAhead}. */
+    void skipBlocks(int count) {
+        position += count * runLength;
+        block += count - 1;
+        nextRun();
+    }
+
     private void nextRun() {
         within = 0;
         if (++run == runsPerBlock) {

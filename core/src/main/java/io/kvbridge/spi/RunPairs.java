@@ -65,6 +65,41 @@ public final class RunPairs {
         return true;
     }
 
+    /**
+     * A short cut for the common case, in which both sides are blocks of one run each and of one length. It says how
+     * many such pairs come next, which may be none, and merges no neighbours. Read them with {@link #blockBytes},
+     * {@link #fromBlock} and {@link #toBlock}, and pass them with {@link #skipBlocks}.
+     */
+    public int blocksAhead() {
+        long blockBytes = from.runLength();
+        if (remaining == 0 || blockBytes != to.runLength()) {
+            return 0;
+        }
+        int blocks = Math.min(from.blocksAhead(), to.blocksAhead());
+        return blocks * blockBytes <= remaining ? blocks : (int) (remaining / blockBytes);
+    }
+
+    public long blockBytes() {
+        return from.runLength();
+    }
+
+    public long fromBlock(int ahead) {
+        return from.blockAddress(ahead);
+    }
+
+    public long toBlock(int ahead) {
+        return to.blockAddress(ahead);
+    }
+
+    /** Passes some of the {@link #blocksAhead}. There is then no current pair. */
+    public void skipBlocks(int count) {
+        if (count > 0) {
+            remaining -= count * from.runLength();
+            from.skipBlocks(count);
+            to.skipBlocks(count);
+        }
+    }
+
     /** Cuts the current pair down to this length; the rest of it comes next. */
     public void shorten(long newLength) {
         long cut = length - newLength;
