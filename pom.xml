@@ -25,6 +25,7 @@
     <module>doubles</module>
     <module>bindings</module>
     <module>transport-nixl</module>
+    <module>transport-rdma</module>
     <module>cli</module>
   </modules>
 

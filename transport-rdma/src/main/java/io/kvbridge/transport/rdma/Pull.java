@@ -1,0 +1,147 @@
+package io.kvbridge.transport.rdma;
+
+import io.kvbridge.spi.Completion;
+import io.kvbridge.spi.Memory;
+import io.kvbridge.spi.RunPairs;
+import io.kvbridge.transport.rdma.verbs.ReadChain;
+import java.net.ProtocolException;
+
+/** One pull: what is left to post, what is in flight, and the one report of its end. One thread at a time touches it. */
+final class Pull {
+    final RegionCursor source;
+    final RegionCursor destination;
+
+    private final RunPairs runs;
+    private final Memory memory;
+    private final Completion completion;
+    private int chainsInFlight;
+    private boolean touchedMemory;
+    private boolean failed;
+    private boolean stopped;
+
+    Pull(RunPairs runs, RegionTable source, RdmaRegistration destination, Completion completion) {
+        this.runs = runs;
+        this.source = new RegionCursor(source);
+        this.destination = new RegionCursor(destination.localKeys());
+        this.memory = destination.memory();
+        this.completion = completion;
+    }
+
+    long bytes() {
+        return runs.bytes();
+    }
+
+    long bytesToPost() {
+        return failed ? 0 : runs.remaining();
+    }
+
+    boolean inFlight() {
+        return chainsInFlight > 0;
+    }
+
+    /**
+     * Writes the next reads into a chain, until they reach {@code chainBytes} or the lane's longest chain. No read
+     * crosses from one region into the next.
+     *
+     * @return how many there are
+     */
+    int fill(ReadChain chain, Lane lane, long chainBytes, int readBytes) throws ProtocolException {
+        source.use(lane.peer.nic());
+        destination.use(lane.rail.endpoint().nic());
+        long longestRead = Math.min(readBytes, lane.rail.maxMessageBytes());
+        long stopAt = Math.max(0, runs.remaining() - chainBytes);
+        int room = lane.longestChain();
+        int count = 0;
+        while (count < room && runs.remaining() > stopAt) {
+            int blocks = Math.min(runs.blocksAhead(), room - count);
+            long blockBytes = runs.blockBytes();
+            int added = 0;
+            if (blocks > 1 && blockBytes <= longestRead) {
+                long wanted = runs.remaining() - stopAt;
+                blocks = blocks * blockBytes <= wanted ? blocks : (int) Math.ceilDiv(wanted, blockBytes);
+                added = addBlocks(chain, count, blocks);
+            }
+            if (added > 0) {
+                count += added;
+            } else {
+                addRun(chain, count++, longestRead);
+            }
+        }
+        return count;
+    }
+
+    /**
+     * The common case, at a tenth of the cost of {@link #addRun}. It stops at a block that leaves the current regions,
+     * or that the next one continues, and returns how many it took.
+     */
+    private int addBlocks(ReadChain chain, int first, int most) {
+        long bytes = runs.blockBytes();
+        long fromStart = source.start();
+        long toStart = destination.start();
+        long lastFromOffset = source.bytes() - bytes;
+        long lastToOffset = destination.bytes() - bytes;
+        int remoteKey = source.key();
+        int localKey = destination.key();
+        long fromEnd = 0;
+        long toEnd = 0;
+        int taken = 0;
+        for (; taken < most; taken++) {
+            long from = runs.fromBlock(taken);
+            long to = runs.toBlock(taken);
+            if (from == fromEnd && to == toEnd && taken > 0) {
+                taken--;
+                break;
+            }
+            long fromOffset = from - fromStart;
+            long toOffset = to - toStart;
+            if ((fromOffset | toOffset | (lastFromOffset - fromOffset) | (lastToOffset - toOffset)) < 0) {
+                break;
+            }
+            chain.set(first + taken, from, remoteKey, to, localKey, (int) bytes);
+            fromEnd = from + bytes;
+            toEnd = to + bytes;
+        }
+        runs.skipBlocks(taken);
+        return taken;
+    }
+
+    private void addRun(ReadChain chain, int index, long longestRead) throws ProtocolException {
+        runs.next(longestRead);
+        long inRegions = Math.min(source.moveTo(runs.fromAddress()), destination.moveTo(runs.toAddress()));
+        if (inRegions < runs.length()) {
+            runs.shorten(inRegions);
+        }
+        chain.set(index, runs.fromAddress(), source.key(), runs.toAddress(), destination.key(), (int) runs.length());
+    }
+
+    void chainPosted() {
+        chainsInFlight++;
+        touchedMemory = true;
+    }
+
+    void chainCompleted() {
+        chainsInFlight--;
+    }
+
+    /** Posts no more of it. This proves nothing. */
+    void fail(String cause) {
+        if (!failed && !stopped) {
+            failed = true;
+            completion.failed(cause);
+        }
+    }
+
+    /** Gives the proof. Call it once every chain has completed, or the queue pairs are destroyed. */
+    void stop() {
+        if (stopped) {
+            return;
+        }
+        stopped = true;
+        if (touchedMemory && !memory.onHost()) {
+            // A completion reaches the CPU by another way than the data takes to the GPU, and may be there first.
+            memory.device().flushRdmaWrites(completion);
+        } else {
+            completion.stopped();
+        }
+    }
+}

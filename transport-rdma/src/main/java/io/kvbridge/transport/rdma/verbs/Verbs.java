@@ -1,0 +1,82 @@
+package io.kvbridge.transport.rdma.verbs;
+
+import io.kvbridge.UnavailableException;
+import io.kvbridge.bindings.MissingLibraryException;
+import io.kvbridge.bindings.NativeLibrary;
+import io.kvbridge.bindings.generated.verbs.ibv_device;
+import io.kvbridge.bindings.generated.verbs.verbs_h;
+import java.lang.foreign.Arena;
+import java.lang.foreign.MemorySegment;
+import java.lang.foreign.ValueLayout;
+import java.util.ArrayList;
+import java.util.Comparator;
+import java.util.List;
+import java.util.Set;
+import java.util.function.Consumer;
+import java.util.function.Predicate;
+
+/** The loaded libibverbs. */
+public final class Verbs {
+    private static final String DMA_BUF_CALL = "ibv_reg_dmabuf_mr";
+
+    private final NativeLibrary library;
+
+    private Verbs(NativeLibrary library) {
+        this.library = library;
+    }
+
+    public static Verbs load() throws UnavailableException {
+        try {
+            return new Verbs(NativeLibrary.load(
+                    verbs_h.class,
+                    NativeLibrary.chosenFile("verbs", "libibverbs.so.1"),
+                    Set.of(DMA_BUF_CALL),
+                    "install rdma-core 32 or newer (on Debian and Ubuntu, libibverbs1 and ibverbs-providers)"));
+        } catch (MissingLibraryException e) {
+            throw new UnavailableException(String.valueOf(e.getMessage()));
+        }
+    }
+
+    public boolean simulated() {
+        return library.simulated();
+    }
+
+    public boolean hasDmaBuf() {
+        return library.has(DMA_BUF_CALL);
+    }
+
+    /**
+     * Opens the devices whose names are wanted, in the order of their names.
+     *
+     * @param passedOver hears each of the others, and why
+     */
+    public List<Nic> open(Predicate<String> wanted, Consumer<String> passedOver) {
+        List<Nic> nics = new ArrayList<>();
+        try (Arena arena = Arena.ofConfined()) {
+            MemorySegment count = arena.allocate(ValueLayout.JAVA_INT);
+            MemorySegment list = verbs_h.ibv_get_device_list(count);
+            // It fails, rather than finding nothing, on a kernel without RDMA support.
+            if (list.address() == 0) {
+                return nics;
+            }
+            for (int i = 0; i < count.get(ValueLayout.JAVA_INT, 0); i++) {
+                MemorySegment device = list.getAtIndex(verbs_h.C_POINTER, i);
+                String name = ibv_device.name(device).getString(0);
+                if (!wanted.test(name)) {
+                    passedOver.accept(name + " is not asked for");
+                } else if (ibv_device.transport_type(device) != verbs_h.IBV_TRANSPORT_IB()) {
+                    passedOver.accept(name + " is neither InfiniBand nor RoCE");
+                } else {
+                    try {
+                        nics.add(new Nic(device));
+                    } catch (VerbsException e) {
+                        passedOver.accept(name + ": " + e.getMessage());
+                    }
+                }
+            }
+            verbs_h.ibv_free_device_list(list);
+        }
+        nics.sort(Comparator.comparing(Nic::name));
+        return nics;
+    }
+}

@@ -1,0 +1,57 @@
+package io.kvbridge.transport.rdma;
+
+import static org.junit.jupiter.api.Assertions.assertEquals;
+import static org.junit.jupiter.api.Assumptions.assumeTrue;
+
+import io.kvbridge.spi.Puller;
+import java.io.IOException;
+import java.nio.file.Path;
+import java.util.ArrayDeque;
+import org.junit.jupiter.api.AfterEach;
+import org.junit.jupiter.api.BeforeEach;
+import org.junit.jupiter.api.io.TempDir;
+
+/** Gives each test a fresh verbs double, and fails it if it leaves anything behind or misuses the library. */
+abstract class OnTheDouble {
+    @TempDir
+    Path sysfs;
+
+    private final ArrayDeque<AutoCloseable> opened = new ArrayDeque<>();
+
+    @BeforeEach
+    void resetTheDouble() throws IOException {
+        assumeTrue(VerbsDouble.available(), "needs Linux, a C compiler and libibverbs' headers");
+        VerbsDouble.reset(sysfs, "");
+    }
+
+    @AfterEach
+    void nothingIsLeft() throws Exception {
+        if (!VerbsDouble.available()) {
+            return;
+        }
+        VerbsDouble.set("destroy_fails", 0);
+        while (!opened.isEmpty()) {
+            opened.pop().close();
+        }
+        assertEquals(0, VerbsDouble.count("misuses"), "misuses, which standard error describes");
+        assertEquals(0, VerbsDouble.count("objects"), "native objects left");
+        Await.until(
+                "the threads end",
+                () -> Thread.getAllStackTraces().keySet().stream()
+                        .noneMatch(thread -> thread.getName().startsWith("kvbridge-rdma")));
+    }
+
+    final <T extends AutoCloseable> T closedLater(T resource) {
+        opened.push(resource);
+        return resource;
+    }
+
+    /** Each option is {@code name=value}, without the prefix. */
+    final Puller start(String... options) throws IOException {
+        return closedLater((Puller) new RdmaProvider().start(Pair.options(options)));
+    }
+
+    final Pair pair(String... options) throws IOException {
+        return new Pair(start(options), start(options));
+    }
+}
