@@ -20,6 +20,7 @@
   <modules>
     <module>fencing</module>
     <module>core</module>
+    <module>transport-tcp</module>
     <module>kv</module>
     <module>conformance</module>
     <module>doubles</module>
@@ -33,6 +34,7 @@
     <maven.compiler.release>25</maven.compiler.release>
     <project.build.sourceEncoding>UTF-8</project.build.sourceEncoding>
     <project.build.outputTimestamp>2026-12-25T00:00:00Z</project.build.outputTimestamp>
+    <lint.strict>true</lint.strict>
     <slf4j.version>2.0.20</slf4j.version>
     <!-- A module whose tests make native calls sets this to allow them. -->
     <test.jvm.options></test.jvm.options>
@@ -277,7 +279,7 @@
             <artifactId>maven-compiler-plugin</artifactId>
             <configuration>
               <showWarnings>true</showWarnings>
-              <failOnWarning>true</failOnWarning>
+              <failOnWarning>${lint.strict}</failOnWarning>
               <compilerArgs>
                 <arg>-Xlint:all,-module,-processing,-restricted,-try,-requires-automatic</arg>
                 <arg>-XDcompilePolicy=simple</arg>

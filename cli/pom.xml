@@ -38,6 +38,11 @@
       <scope>runtime</scope>
     </dependency>
     <dependency>
+      <groupId>io.kvbridge</groupId>
+      <artifactId>kvbridge-transport-tcp</artifactId>
+      <scope>runtime</scope>
+    </dependency>
+    <dependency>
       <groupId>info.picocli</groupId>
       <artifactId>picocli</artifactId>
     </dependency>

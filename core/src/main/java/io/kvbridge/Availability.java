@@ -1,17 +1,19 @@
 package io.kvbridge;
 
+import io.kvbridge.internal.engine.Survey;
+import io.kvbridge.internal.value.Setup;
 import java.util.List;
 
 /** Whether a path or a kind of GPU can be used on this machine. */
 public interface Availability {
-    /** Tries every installed path with these settings' options. A transport may have several paths. */
+    /** Tries every installed path that these settings allow, with their options. A transport may have several paths. */
     static List<Availability> ofPaths(Settings settings) {
-        throw new UnsupportedOperationException();
+        return Survey.paths((Setup) settings);
     }
 
     /** Tries every installed kind of GPU. */
     static List<Availability> ofGpus() {
-        throw new UnsupportedOperationException();
+        return Survey.gpus();
     }
 
     /** A path ({@code tcp}, {@code local/ring}) or a kind of GPU ({@code cuda}). */

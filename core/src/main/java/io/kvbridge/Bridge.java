@@ -1,5 +1,7 @@
 package io.kvbridge;
 
+import io.kvbridge.internal.engine.Startup;
+import io.kvbridge.internal.value.Setup;
 import java.io.IOException;
 import java.util.List;
 import java.util.Optional;
@@ -13,7 +15,7 @@ public interface Bridge extends AutoCloseable {
      * @throws IllegalArgumentException if the settings contradict each other or name an unknown option
      */
     static Bridge start(Settings settings) throws IOException {
-        throw new UnsupportedOperationException();
+        return Startup.start((Setup) settings);
     }
 
     /** The address that this bridge's tickets carry; empty if it does not listen. */

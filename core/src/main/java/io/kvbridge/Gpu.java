@@ -1,5 +1,6 @@
 package io.kvbridge;
 
+import io.kvbridge.internal.device.OpenGpu;
 import java.io.IOException;
 import java.lang.foreign.MemorySegment;
 import java.util.Map;
@@ -12,7 +13,7 @@ public interface Gpu extends AutoCloseable {
      * @throws UnavailableException with the reason, if there is no such module, driver or device
      */
     static Gpu open(String kind, int index) throws UnavailableException {
-        throw new UnsupportedOperationException();
+        return OpenGpu.open(kind, index);
     }
 
     String kind();

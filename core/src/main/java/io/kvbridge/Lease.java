@@ -1,6 +1,7 @@
 package io.kvbridge;
 
 import java.util.concurrent.CompletionStage;
+import org.jspecify.annotations.Nullable;
 
 /** A hold on an ordered list of a pool's blocks. */
 public interface Lease extends AutoCloseable {
@@ -21,7 +22,7 @@ public interface Lease extends AutoCloseable {
     Writing writing(View view);
 
     /** Completes once the lease is closed and all its operations have settled. Only then may the blocks be reused. */
-    CompletionStage<Void> released();
+    CompletionStage<@Nullable Void> released();
 
     /** Gives up the caller's hold, and returns at once. Operations in flight go on, and keep the blocks held. */
     @Override

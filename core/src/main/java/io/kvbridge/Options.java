@@ -1,12 +1,13 @@
 package io.kvbridge;
 
+import io.kvbridge.internal.value.Terms;
 import java.time.Duration;
 
 /** The terms of one grant, transfer, copy or request. Immutable: each method returns a changed copy. */
 public interface Options {
     /** A deadline of 30 seconds, no layout tag and any path. */
     static Options defaults() {
-        throw new UnsupportedOperationException();
+        return Terms.DEFAULTS;
     }
 
     /** The defaults, with a deadline this long after the operation starts. */

@@ -1,6 +1,10 @@
 package io.kvbridge;
 
+import io.kvbridge.internal.device.OpenGpu;
+import io.kvbridge.internal.device.PlaneAt;
+import io.kvbridge.spi.Memory;
 import java.lang.foreign.MemorySegment;
+import java.util.Objects;
 
 /** Where one slice of every block lies: for instance one layer's K. Block {@code b} starts {@code b} strides in. */
 public interface Plane {
@@ -11,12 +15,13 @@ public interface Plane {
 
     /** Host memory whose blocks start {@code strideBytes} apart. */
     static Plane of(MemorySegment memory, long blockBytes, long strideBytes) {
-        throw new UnsupportedOperationException();
+        return PlaneAt.onHost(memory, blockBytes, strideBytes);
     }
 
     /** GPU memory at a device pointer, which may lie anywhere within an allocation. */
     static Plane on(Gpu gpu, long address, long blockBytes, long strideBytes) {
-        throw new UnsupportedOperationException();
+        return new PlaneAt(
+                (OpenGpu) Objects.requireNonNull(gpu), new Memory.Area(address, blockBytes, strideBytes, null));
     }
 
     /** The address of block 0, unsigned. */

@@ -1,5 +1,6 @@
 package io.kvbridge;
 
+import io.kvbridge.internal.value.Setup;
 import java.time.Duration;
 import java.util.concurrent.Executor;
 import java.util.function.Consumer;
@@ -9,7 +10,7 @@ import java.util.function.Function;
 public interface Settings {
     /** A bridge that does not listen, has no secret, and may use every path that is installed. */
     static Settings defaults() {
-        throw new UnsupportedOperationException();
+        return Setup.DEFAULTS;
     }
 
     /**

@@ -1,5 +1,7 @@
 package io.kvbridge;
 
+import io.kvbridge.internal.value.GrantTicket;
+
 /** A grant as a short string, for the engine to carry on its own channel. It is a secret: {@code toString} hides it. */
 public interface Ticket {
     /**
@@ -8,7 +10,7 @@ public interface Ticket {
      * @throws IllegalArgumentException naming the cause, but never the text
      */
     static Ticket decode(String text) {
-        throw new UnsupportedOperationException();
+        return GrantTicket.parse(text);
     }
 
     /** URL-safe ASCII. */

@@ -28,7 +28,7 @@ public non-sealed interface Puller extends Transport {
      */
     Session open(boolean reads, Consumer<String> broken) throws IOException;
 
-    /** Host memory in runs shorter than this goes through a staging buffer, on either side. */
+    /** Memory in runs shorter than this goes through a staging buffer, on either side. */
     long minRunBytes();
 
     /** False if it reads GPU memory alone. It is then probed on a GPU, and nothing is staged for it. */

@@ -1,0 +1,152 @@
+package io.kvbridge.internal.device;
+
+import io.kvbridge.Gate;
+import io.kvbridge.Gpu;
+import io.kvbridge.UnavailableException;
+import io.kvbridge.internal.value.Result;
+import io.kvbridge.internal.value.StageGate;
+import io.kvbridge.spi.Completion;
+import io.kvbridge.spi.Device;
+import io.kvbridge.spi.DeviceProvider;
+import io.kvbridge.spi.Memory;
+import io.kvbridge.spi.RunCursor;
+import io.kvbridge.spi.RunPairs;
+import io.kvbridge.spi.Runs;
+import java.io.IOException;
+import java.lang.foreign.MemorySegment;
+import java.util.List;
+import java.util.Map;
+import java.util.ServiceLoader;
+import java.util.concurrent.CompletableFuture;
+import java.util.concurrent.CompletionException;
+import java.util.concurrent.atomic.AtomicBoolean;
+
+/** The API's handle on a {@link Device}. */
+public final class OpenGpu implements Gpu {
+    private final Device device;
+    private final AtomicBoolean closed = new AtomicBoolean();
+
+    public OpenGpu(Device device) {
+        this.device = device;
+    }
+
+    public static OpenGpu open(String kind, int index) throws UnavailableException {
+        for (DeviceProvider provider : providers()) {
+            if (provider.kind().equals(kind)) {
+                return new OpenGpu(provider.open(index));
+            }
+        }
+        throw new UnavailableException("no module provides GPUs of the kind '" + Result.printable(kind)
+                + "'; kvbridge-gpu provides cuda and level-zero");
+    }
+
+    public static List<DeviceProvider> providers() {
+        return ServiceLoader.load(DeviceProvider.class, OpenGpu.class.getClassLoader()).stream()
+                .map(ServiceLoader.Provider::get)
+                .toList();
+    }
+
+    public Device device() {
+        if (closed.get()) {
+            throw new IllegalStateException(this + " is closed");
+        }
+        return device;
+    }
+
+    @Override
+    public String kind() {
+        return device.kind();
+    }
+
+    @Override
+    public int index() {
+        return device.index();
+    }
+
+    @Override
+    public Map<String, String> identity() {
+        return device.identity();
+    }
+
+    @Override
+    public boolean simulated() {
+        return device.simulated();
+    }
+
+    @Override
+    public Gate afterStream(long stream) {
+        Work work = new Work();
+        device().afterStream(stream, work);
+        return new StageGate(work.outcome, work.proof);
+    }
+
+    @Override
+    public Gate afterEvent(long event) {
+        Work work = new Work();
+        device().afterEvent(event, work);
+        return new StageGate(work.outcome, work.proof);
+    }
+
+    @Override
+    public void read(long address, MemorySegment to) throws IOException {
+        copy(address, to, true);
+    }
+
+    @Override
+    public void write(MemorySegment from, long address) throws IOException {
+        copy(address, from, false);
+    }
+
+    private void copy(long address, MemorySegment host, boolean toHost) throws IOException {
+        long bytes = host.byteSize();
+        if (!host.isNative() || !host.scope().isAlive() || (toHost && host.isReadOnly())) {
+            throw new IllegalArgumentException("the host's side of a GPU copy must be an open native segment, and"
+                    + " writable if it is the destination");
+        }
+        if (bytes == 0) {
+            return;
+        }
+        device().checkOwns(address, bytes);
+        RunCursor there = Runs.flat(Memory.flat(device, 0, address, bytes, null), 0, bytes)
+                .cursor(0);
+        RunCursor here = Runs.flat(Memory.flat(HostDevice.DIRECT, 0, host.address(), bytes, host), 0, bytes)
+                .cursor(0);
+        Work work = new Work();
+        device.copy(toHost ? new RunPairs(there, here, bytes) : new RunPairs(here, there, bytes), work);
+        try {
+            work.outcome.join();
+        } catch (CompletionException e) {
+            throw new IOException("the copy on " + this + " failed: " + Result.describe(e), e);
+        } finally {
+            java.lang.ref.Reference.reachabilityFence(host);
+        }
+    }
+
+    @Override
+    public void close() {
+        if (closed.compareAndSet(false, true)) {
+            device.close();
+        }
+    }
+
+    @Override
+    public String toString() {
+        return kind() + " device " + index();
+    }
+
+    private static final class Work implements Completion {
+        final CompletableFuture<Boolean> outcome = new CompletableFuture<>();
+        final CompletableFuture<Boolean> proof = new CompletableFuture<>();
+
+        @Override
+        public void failed(String cause) {
+            outcome.completeExceptionally(new IOException(cause));
+        }
+
+        @Override
+        public void stopped() {
+            outcome.complete(true);
+            proof.complete(true);
+        }
+    }
+}

@@ -1,0 +1,115 @@
+package io.kvbridge.internal.value;
+
+import io.kvbridge.Settings;
+import io.kvbridge.spi.Instrumented;
+import io.kvbridge.spi.Transport;
+import java.time.Duration;
+import java.util.HashMap;
+import java.util.Locale;
+import java.util.Map;
+import java.util.Objects;
+import java.util.concurrent.Executor;
+import java.util.function.Consumer;
+import java.util.function.Function;
+import org.jspecify.annotations.Nullable;
+
+/** What {@link Settings} hold. A field changes only on a fresh copy, before that is handed out. */
+public final class Setup implements Settings, Instrumented, Cloneable {
+    public static final Setup DEFAULTS = new Setup();
+
+    public @Nullable Address listen;
+    public @Nullable Address advertise;
+    public @Nullable String secret;
+    public boolean secretWaived;
+    public PathFilter paths = PathFilter.ANY;
+    public long graceNanos = Duration.ofSeconds(1).toNanos();
+    public long drainNanos = Duration.ofSeconds(5).toNanos();
+    public Consumer<String> containment = description -> {};
+    public @Nullable Function<String, String> handler;
+    public @Nullable Executor callbacks;
+    public Map<String, String> options = Map.of();
+
+    public java.util.function.UnaryOperator<Transport> wrap = transport -> transport;
+
+    private Setup() {}
+
+    private Setup with(Consumer<Setup> change) {
+        try {
+            Setup copy = (Setup) clone();
+            change.accept(copy);
+            return copy;
+        } catch (CloneNotSupportedException e) {
+            throw new IllegalStateException(e);
+        }
+    }
+
+    @Override
+    public Setup listen(String address) {
+        return with(copy -> copy.listen = Address.parse(address));
+    }
+
+    @Override
+    public Setup advertise(String address) {
+        return with(copy -> copy.advertise = Address.parse(address));
+    }
+
+    @Override
+    public Setup secret(String text) {
+        if (text.isEmpty()) {
+            throw new IllegalArgumentException("the secret is empty; give a long random one, or none");
+        }
+        return with(copy -> copy.secret = text);
+    }
+
+    @Override
+    public Setup withoutSecret() {
+        return with(copy -> copy.secretWaived = true);
+    }
+
+    @Override
+    public Setup paths(String... names) {
+        return with(copy -> copy.paths = PathFilter.of(names));
+    }
+
+    @Override
+    public Setup grace(Duration grace) {
+        return with(copy -> copy.graceNanos = grace.isZero() ? 0 : Limits.nanos(grace, "the grace period"));
+    }
+
+    @Override
+    public Setup drainTimeout(Duration timeout) {
+        return with(copy -> copy.drainNanos = Limits.nanos(timeout, "the drain timeout"));
+    }
+
+    @Override
+    public Setup onQuarantine(Consumer<String> hook) {
+        return with(copy -> copy.containment = Objects.requireNonNull(hook));
+    }
+
+    @Override
+    public Setup onRequest(Function<String, String> answer) {
+        return with(copy -> copy.handler = Objects.requireNonNull(answer));
+    }
+
+    @Override
+    public Setup callbackExecutor(Executor executor) {
+        return with(copy -> copy.callbacks = Objects.requireNonNull(executor));
+    }
+
+    @Override
+    public Setup option(String name, String value) {
+        Map<String, String> changed = new HashMap<>(options);
+        changed.put(name.strip().toLowerCase(Locale.ROOT), value.strip());
+        return with(copy -> copy.options = Map.copyOf(changed));
+    }
+
+    @Override
+    public Setup wrapTransports(java.util.function.UnaryOperator<Transport> wrapper) {
+        return with(copy -> copy.wrap = wrapper);
+    }
+
+    @Override
+    public String toString() {
+        return "Settings[listen " + listen + ", " + (secret == null ? "no secret" : "a secret") + ", " + paths + "]";
+    }
+}

@@ -1,0 +1,74 @@
+package io.kvbridge.internal.value;
+
+import java.util.Collection;
+import java.util.Map;
+import java.util.Set;
+import java.util.TreeSet;
+import java.util.concurrent.TimeUnit;
+
+/** The core's options, parsed and checked. {@code docs/settings.md} says what each does. */
+public final class Tuning {
+    public final int windowBytes;
+    public final int stagingWindows;
+    public final int ioThreads;
+    public final int bulkPipes;
+    public final long spinNanos;
+    public final long forceAfterNanos;
+    public final long peerTimeoutNanos;
+    public final long probeTimeoutNanos;
+    public final long maxPinnedBlocksPerPeer;
+    public final int maxPeers;
+    public final int maxRetries;
+    public final boolean quarantineUnstoppedReaders;
+
+    private final Map<String, String> options;
+    private final Set<String> known = new TreeSet<>();
+
+    /** Refuses an option that is neither the core's nor one of {@code transportOptions}. */
+    public Tuning(Map<String, String> options, Collection<String> transportOptions) {
+        this.options = options;
+        int cores = Runtime.getRuntime().availableProcessors();
+        windowBytes = (int) number("window-bytes", 4 << 20, 16, 1 << 28);
+        stagingWindows = (int) number("staging-windows", 16, 1, 1024);
+        ioThreads = (int) number("io-threads", cores < 8 ? 1 : 1 + Math.min(4, cores / 4), 1, 64);
+        bulkPipes = (int) number("bulk-pipes", Math.clamp(ioThreads - 1, 2, 16), 1, 16);
+        spinNanos = TimeUnit.MICROSECONDS.toNanos(number("spin-micros", 500, 0, 1_000_000));
+        forceAfterNanos = millis("force-after-millis", 50);
+        peerTimeoutNanos = millis("peer-timeout-millis", 20_000);
+        probeTimeoutNanos = millis("probe-timeout-millis", 10_000);
+        maxPinnedBlocksPerPeer = number("max-pinned-blocks-per-peer", 1L << 28, 1, Long.MAX_VALUE);
+        maxPeers = (int) number("max-peers", 4096, 1, 1 << 20);
+        maxRetries = (int) number("max-retries", 8, 0, 1000);
+        quarantineUnstoppedReaders = flag("quarantine-unstopped-readers");
+        known.addAll(transportOptions);
+        for (String name : options.keySet()) {
+            if (!known.contains(name)) {
+                throw new IllegalArgumentException(
+                        "there is no option '" + Result.printable(name) + "'; there are " + String.join(", ", known));
+            }
+        }
+    }
+
+    private long millis(String name, long fallback) {
+        return TimeUnit.MILLISECONDS.toNanos(number(name, fallback, 1, Limits.TIMEOUT.toMillis()));
+    }
+
+    private long number(String name, long fallback, long least, long most) {
+        String text = text(name, Long.toString(fallback), "-?[0-9]{1,18}", "a whole number");
+        return Limits.within(Long.parseLong(text), least, most, "the option " + name);
+    }
+
+    private boolean flag(String name) {
+        return Boolean.parseBoolean(text(name, "false", "(?i)true|false", "true or false"));
+    }
+
+    private String text(String name, String fallback, String form, String expected) {
+        known.add(name);
+        String text = options.getOrDefault(name, fallback);
+        if (!text.matches(form)) {
+            throw new IllegalArgumentException(
+                    "the option " + name + " must be " + expected + ", but is '" + Result.printable(text) + "'");
+        }
+        return text;
+    }
+}

@@ -1,0 +1,65 @@
+package io.kvbridge.transport.tcp;
+
+import io.kvbridge.spi.Line;
+import io.kvbridge.spi.Pipe;
+import io.kvbridge.spi.RunCursor;
+import java.io.EOFException;
+import java.io.IOException;
+import java.nio.ByteBuffer;
+import org.jspecify.annotations.Nullable;
+
+/** Gathers from blocks to a socket and scatters back, with one system call for many runs. */
+final class TcpPipe implements Pipe {
+    /** Below this, the kernel's and the JDK's cost for each run outweighs packing's extra copy. */
+    private static final long MIN_RUN_BYTES = Integer.getInteger("x.run", 4 << 10);
+
+    private final Line line;
+    private final RunBuffers sending = new RunBuffers();
+    private final RunBuffers receiving = new RunBuffers();
+
+    TcpPipe(Line line) {
+        this.line = line;
+    }
+
+    @Override
+    public long minRunBytes() {
+        return MIN_RUN_BYTES;
+    }
+
+    @Override
+    public long write(ByteBuffer head, @Nullable RunCursor payload, long bytes) throws IOException {
+        if (payload == null) {
+            return line.write(head);
+        }
+        long start = payload.position();
+        int headBytes = head.remaining();
+        sending.begin();
+        sending.add(head);
+        sending.addRuns(payload, bytes);
+        long written = line.write(sending.array(), 0, sending.count());
+        payload.seek(start + Math.max(0, written - headBytes));
+        return written;
+    }
+
+    @Override
+    public long read(@Nullable RunCursor payload, long bytes, ByteBuffer rest) throws IOException {
+        if (payload == null) {
+            return unlessClosed(line.read(rest));
+        }
+        long start = payload.position();
+        receiving.begin();
+        if (receiving.addRuns(payload, bytes) == bytes) {
+            receiving.add(rest);
+        }
+        long read = unlessClosed(line.read(receiving.array(), 0, receiving.count()));
+        payload.seek(start + Math.min(read, bytes));
+        return read;
+    }
+
+    private static long unlessClosed(long read) throws EOFException {
+        if (read < 0) {
+            throw new EOFException("the peer closed the connection");
+        }
+        return read;
+    }
+}
