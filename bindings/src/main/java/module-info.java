@@ -9,6 +9,10 @@ module io.kvbridge.bindings {
             io.kvbridge.gpu,
             io.kvbridge.transport.nixl,
             io.kvbridge.transport.rdma;
+    exports io.kvbridge.bindings.generated.cuda to
+            io.kvbridge.gpu;
+    exports io.kvbridge.bindings.generated.ze to
+            io.kvbridge.gpu;
     exports io.kvbridge.bindings.generated.verbs to
             io.kvbridge.transport.rdma;
     exports io.kvbridge.bindings.generated.nixl to

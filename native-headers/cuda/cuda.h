@@ -1,0 +1,2 @@
+/* The part of the CUDA driver API that kvbridge calls; symbols.txt lists it. */
+#include <cuda.h>
