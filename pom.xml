@@ -27,6 +27,7 @@
     <module>bindings</module>
     <module>transport-nixl</module>
     <module>transport-rdma</module>
+    <module>gpu</module>
     <module>cli</module>
   </modules>
 

@@ -12,4 +12,20 @@
   <properties>
     <maven.deploy.skip>true</maven.deploy.skip>
   </properties>
+
+  <build>
+    <resources>
+      <resource>
+        <directory>src/main/resources</directory>
+      </resource>
+      <!-- The GPU doubles run the real kernel's source. -->
+      <resource>
+        <directory>../gpu/src/main/c</directory>
+        <includes>
+          <include>copy_pieces.h</include>
+        </includes>
+        <targetPath>io/kvbridge/doubles/gpu</targetPath>
+      </resource>
+    </resources>
+  </build>
 </project>

@@ -1,0 +1,220 @@
+package io.kvbridge.gpu.cuda;
+
+import static io.kvbridge.bindings.generated.cuda.cuda_h.*;
+import static io.kvbridge.gpu.cuda.Cuda.check;
+
+import io.kvbridge.UnavailableException;
+import io.kvbridge.bindings.generated.cuda.CUipcMemHandle_st;
+import io.kvbridge.gpu.driver.Driver;
+import io.kvbridge.gpu.driver.Extent;
+import io.kvbridge.gpu.driver.Output;
+import io.kvbridge.gpu.driver.Undo;
+import io.kvbridge.gpu.driver.WorkQueue;
+import io.kvbridge.spi.Device;
+import java.io.IOException;
+import java.io.InputStream;
+import java.lang.foreign.Arena;
+import java.lang.foreign.MemorySegment;
+import java.nio.charset.StandardCharsets;
+import java.util.Map;
+
+/** One device, through the CUDA driver API. */
+final class CudaDriver implements Driver {
+    private static final long HOST_PAGE_BYTES = 4096;
+
+    private final CudaContext context;
+    private final CudaPointers pointers;
+    private final MemorySegment kernel;
+    private final boolean needsRdmaFlush;
+    private final Undo made;
+
+    CudaDriver(int index) throws IOException {
+        try (Undo undo = new Undo()) {
+            CudaContext primary = new CudaContext(index);
+            undo.add(primary::close);
+            context = primary;
+            pointers = new CudaPointers(primary);
+            undo.add(pointers::close);
+            try (Scope _ = primary.enter()) {
+                kernel = loadKernel(primary, undo);
+            }
+            // Where the host cannot flush, launching the work that reads the bytes is what makes them visible.
+            needsRdmaFlush = primary.attribute(CU_DEVICE_ATTRIBUTE_GPU_DIRECT_RDMA_WRITES_ORDERING())
+                            < CU_GPU_DIRECT_RDMA_WRITES_ORDERING_OWNER()
+                    && (primary.attribute(CU_DEVICE_ATTRIBUTE_GPU_DIRECT_RDMA_FLUSH_WRITES_OPTIONS())
+                                    & CU_FLUSH_GPU_DIRECT_RDMA_WRITES_OPTION_HOST())
+                            != 0;
+            made = undo.keep();
+        }
+    }
+
+    @Override
+    public Scope enter() throws IOException {
+        return context.enter();
+    }
+
+    @Override
+    public Map<String, String> identity() throws IOException {
+        return CudaIdentity.of(context);
+    }
+
+    @Override
+    public long allocate(long bytes) throws IOException {
+        return Output.ofLong(answer -> check(cuMemAlloc_v2(answer, bytes), "cuMemAlloc of " + bytes + " bytes"));
+    }
+
+    @Override
+    public void free(long address) throws IOException {
+        check(cuMemFree_v2(address), "cuMemFree");
+    }
+
+    @Override
+    public long allocatePinned(long bytes) throws IOException {
+        int flags = CU_MEMHOSTALLOC_PORTABLE() | CU_MEMHOSTALLOC_DEVICEMAP();
+        return Output.ofLong(
+                answer -> check(cuMemHostAlloc(answer, bytes, flags), "cuMemHostAlloc of " + bytes + " bytes"));
+    }
+
+    @Override
+    public void freePinned(long address) throws IOException {
+        check(cuMemFreeHost(MemorySegment.ofAddress(address)), "cuMemFreeHost");
+    }
+
+    @Override
+    public Extent locate(long address, long bytes) throws IOException {
+        return pointers.locate(address, bytes);
+    }
+
+    @Override
+    public WorkQueue newQueue() throws IOException {
+        return new CudaStream(kernel);
+    }
+
+    @Override
+    public Event afterStream(long handle) throws IOException {
+        MemorySegment stream = MemorySegment.ofAddress(handle);
+        int status = Output.ofInt(answer -> check(cuStreamIsCapturing(stream, answer), "cuStreamIsCapturing"));
+        if (status != CU_STREAM_CAPTURE_STATUS_NONE()) {
+            throw new IOException("the stream is capturing a graph, so its work has not been queued;"
+                    + " make the gate after launching the graph");
+        }
+        return CudaEvent.recordedOn(stream);
+    }
+
+    /** A stream's wait takes the event as it now stands, so the engine may record it again or destroy it at once. */
+    @Override
+    public Event afterEvent(long event) throws IOException {
+        try (Undo undo = new Undo()) {
+            // Destroying a stream returns at once, and leaves its work to finish.
+            MemorySegment stream = CudaStream.create(0, undo);
+            check(cuStreamWaitEvent(stream, MemorySegment.ofAddress(event), 0), "cuStreamWaitEvent");
+            return CudaEvent.recordedOn(stream);
+        }
+    }
+
+    @Override
+    public boolean belongsToThread(long stream) {
+        return stream == CU_STREAM_PER_THREAD().address();
+    }
+
+    @Override
+    public void synchronize() throws IOException {
+        check(cuCtxSynchronize(), "cuCtxSynchronize");
+    }
+
+    @Override
+    public void prepareForRdma(long address) throws IOException {
+        try (Arena arena = Arena.ofConfined()) {
+            int result =
+                    cuPointerSetAttribute(arena.allocateFrom(C_INT, 1), CU_POINTER_ATTRIBUTE_SYNC_MEMOPS(), address);
+            // Memory from the virtual memory calls has no such attribute; a gate orders its writes instead.
+            if (result != CUDA_ERROR_NOT_SUPPORTED()) {
+                check(result, "cuPointerSetAttribute");
+            }
+        }
+    }
+
+    @Override
+    public boolean needsRdmaFlush() {
+        return needsRdmaFlush;
+    }
+
+    @Override
+    public void flushRdmaWrites() throws IOException {
+        check(
+                cuFlushGPUDirectRDMAWrites(
+                        CU_FLUSH_GPU_DIRECT_RDMA_WRITES_TARGET_CURRENT_CTX(),
+                        CU_FLUSH_GPU_DIRECT_RDMA_WRITES_TO_OWNER()),
+                "cuFlushGPUDirectRDMAWrites");
+    }
+
+    @Override
+    public Device.DmaBuf exportDmaBuf(Extent allocation, long address, long bytes) throws IOException {
+        if (context.attribute(CU_DEVICE_ATTRIBUTE_DMA_BUF_SUPPORTED()) == 0) {
+            throw new UnavailableException(
+                    "this GPU or its driver has no dma-buf, which takes NVIDIA's open kernel module and Linux 5.12");
+        }
+        long offset = address & (HOST_PAGE_BYTES - 1);
+        long pages = Math.ceilDiv(offset + bytes, HOST_PAGE_BYTES) * HOST_PAGE_BYTES;
+        int descriptor = Output.ofInt(answer -> check(
+                cuMemGetHandleForAddressRange(
+                        answer, address - offset, pages, CU_MEM_RANGE_HANDLE_TYPE_DMA_BUF_FD(), 0),
+                "cuMemGetHandleForAddressRange"));
+        return new Device.DmaBuf(descriptor, offset);
+    }
+
+    @Override
+    public byte[] share(Extent allocation) throws IOException {
+        try (Arena arena = Arena.ofConfined()) {
+            MemorySegment handle = CUipcMemHandle_st.allocate(arena);
+            check(
+                    cuIpcGetMemHandle(handle, allocation.base()),
+                    "cuIpcGetMemHandle, which takes no memory from cuMemMap, a memory pool or PyTorch's"
+                            + " expandable_segments,");
+            return handle.toArray(C_CHAR);
+        }
+    }
+
+    @Override
+    public Mapping map(byte[] handle, long bytes) throws IOException {
+        if (handle.length != CUipcMemHandle_st.sizeof()) {
+            throw new IOException("a CUDA IPC handle of " + handle.length + " bytes is malformed");
+        }
+        try (Arena arena = Arena.ofConfined()) {
+            MemorySegment byValue = arena.allocateFrom(C_CHAR, handle);
+            return new OpenHandle(Output.ofLong(answer -> check(
+                    cuIpcOpenMemHandle_v2(answer, byValue, CU_IPC_MEM_LAZY_ENABLE_PEER_ACCESS()),
+                    "cuIpcOpenMemHandle")));
+        }
+    }
+
+    @Override
+    public void close() throws IOException {
+        made.close();
+    }
+
+    /** It is loaded now, and not at its first launch, because loading may wait for all the device's work. */
+    private static MemorySegment loadKernel(CudaContext context, Undo undo) throws IOException {
+        try (Arena arena = Arena.ofConfined();
+                InputStream ptx = CudaDriver.class.getResourceAsStream(WorkQueue.KERNEL + ".ptx")) {
+            MemorySegment text = arena.allocateFrom(new String(ptx.readAllBytes(), StandardCharsets.US_ASCII));
+            MemorySegment module = Output.ofHandle(answer -> check(
+                    cuModuleLoadData(answer, text),
+                    "cuModuleLoadData, which needs compute capability 7.0 and the driver's libnvidia-ptxjitcompiler,"));
+            undo.add(() -> {
+                try (Scope _ = context.enter()) {
+                    check(cuModuleUnload(module), "cuModuleUnload");
+                }
+            });
+            MemorySegment name = arena.allocateFrom(WorkQueue.KERNEL);
+            return Output.ofHandle(answer -> check(cuModuleGetFunction(answer, module, name), "cuModuleGetFunction"));
+        }
+    }
+
+    private record OpenHandle(long address) implements Mapping {
+        @Override
+        public void close() throws IOException {
+            check(cuIpcCloseMemHandle(address), "cuIpcCloseMemHandle");
+        }
+    }
+}

@@ -1,0 +1,15 @@
+package io.kvbridge.gpu.device;
+
+/**
+ * How much of a copy is on a device at once. Each lane carries one window, and the lanes overlap.
+ *
+ * @param pieces the entries of a lane's table
+ * @param pieceBytes the most that one group of the kernel's threads copies
+ * @param deviceBytes a window between two places in device memory
+ * @param pinnedBytes a window to or from pinned memory, and each lane's buffer on the device
+ * @param pageableBytes a window to or from other host memory, and each lane's pinned buffer; at most {@code pinnedBytes}
+ */
+public record Windows(int lanes, int pieces, long pieceBytes, long deviceBytes, long pinnedBytes, long pageableBytes) {
+    // A full window takes about 100 microseconds on HBM3, PCIe 5 or one core, against some 10 for its driver calls.
+    static final Windows DEFAULT = new Windows(4, 4096, 64 << 10, 256 << 20, 8 << 20, 1 << 20);
+}

@@ -1,0 +1,193 @@
+package io.kvbridge.gpu.levelzero;
+
+import static io.kvbridge.bindings.generated.ze.ze_h.*;
+import static io.kvbridge.gpu.levelzero.LevelZero.check;
+
+import io.kvbridge.UnavailableException;
+import io.kvbridge.bindings.generated.ze._ze_device_mem_alloc_desc_t;
+import io.kvbridge.bindings.generated.ze._ze_external_memory_export_desc_t;
+import io.kvbridge.bindings.generated.ze._ze_external_memory_export_fd_t;
+import io.kvbridge.bindings.generated.ze._ze_external_memory_import_fd_t;
+import io.kvbridge.bindings.generated.ze._ze_host_mem_alloc_desc_t;
+import io.kvbridge.bindings.generated.ze._ze_memory_allocation_properties_t;
+import io.kvbridge.bindings.generated.ze._ze_relaxed_allocation_limits_exp_desc_t;
+import io.kvbridge.gpu.driver.Descriptors;
+import io.kvbridge.gpu.driver.Driver;
+import io.kvbridge.gpu.driver.Extent;
+import io.kvbridge.gpu.driver.Output;
+import io.kvbridge.gpu.driver.Undo;
+import java.io.IOException;
+import java.lang.foreign.Arena;
+import java.lang.foreign.MemorySegment;
+import java.nio.ByteBuffer;
+
+/**
+ * One device's memory. Processes share it as a dma-buf: an IPC handle of Level Zero's own hides a descriptor, at a place
+ * that depends on the driver's version, and so cannot be sent as bytes.
+ */
+final class ZeMemory {
+    private static final long ALIGNMENT = 4096;
+    private static final long POOL_ALIGNMENT = 2 << 20;
+    private static final int HANDLE_BYTES = 2 * Long.BYTES + Integer.BYTES;
+
+    private final ZeDevice device;
+
+    ZeMemory(ZeDevice device) {
+        this.device = device;
+    }
+
+    long allocate(long bytes) throws IOException {
+        try (Arena arena = Arena.ofConfined()) {
+            MemorySegment export = _ze_external_memory_export_desc_t.allocate(arena);
+            _ze_external_memory_export_desc_t.stype(export, ZE_STRUCTURE_TYPE_EXTERNAL_MEMORY_EXPORT_DESC());
+            _ze_external_memory_export_desc_t.flags(export, ZE_EXTERNAL_MEMORY_TYPE_FLAG_DMA_BUF());
+            _ze_external_memory_export_desc_t.pNext(export, anySize(arena));
+            return allocateDevice(export, bytes, arena);
+        }
+    }
+
+    long allocatePinned(long bytes) throws IOException {
+        try (Arena arena = Arena.ofConfined()) {
+            MemorySegment description = _ze_host_mem_alloc_desc_t.allocate(arena);
+            _ze_host_mem_alloc_desc_t.stype(description, ZE_STRUCTURE_TYPE_HOST_MEM_ALLOC_DESC());
+            _ze_host_mem_alloc_desc_t.pNext(description, anySize(arena));
+            return Output.ofLong(answer -> check(
+                    zeMemAllocHost(device.context(), description, bytes, ALIGNMENT, answer),
+                    "zeMemAllocHost of " + bytes + " bytes"));
+        }
+    }
+
+    /** It does not wait for work in flight. */
+    void free(long address) throws IOException {
+        check(zeMemFree(device.context(), MemorySegment.ofAddress(address)), "zeMemFree");
+    }
+
+    Extent locate(long address) throws IOException {
+        try (Arena arena = Arena.ofConfined()) {
+            MemorySegment owner = arena.allocate(C_LONG);
+            int type = _ze_memory_allocation_properties_t.type(properties(address, MemorySegment.NULL, owner, arena));
+            Extent.Kind kind;
+            if (type == ZE_MEMORY_TYPE_DEVICE()) {
+                kind = owner.get(C_LONG, 0) == device.handle().address() ? Extent.Kind.OWN : Extent.Kind.FOREIGN;
+            } else if (type == ZE_MEMORY_TYPE_HOST()) {
+                kind = Extent.Kind.PINNED;
+            } else if (type == ZE_MEMORY_TYPE_SHARED()) {
+                kind = Extent.Kind.MANAGED;
+            } else {
+                return Extent.UNKNOWN;
+            }
+            MemorySegment base = arena.allocate(C_LONG);
+            MemorySegment bytes = arena.allocate(C_LONG);
+            int result = zeMemGetAddressRange(device.context(), MemorySegment.ofAddress(address), base, bytes);
+            return result == ZE_RESULT_SUCCESS()
+                    ? new Extent(kind, base.get(C_LONG, 0), bytes.get(C_LONG, 0))
+                    : Extent.UNKNOWN;
+        }
+    }
+
+    /** The dma-buf that starts where the allocation does. The driver owns the descriptor, until the memory is freed. */
+    int dmaBufOf(Extent allocation) throws IOException {
+        int descriptor;
+        try (Arena arena = Arena.ofConfined()) {
+            MemorySegment export = _ze_external_memory_export_fd_t.allocate(arena);
+            _ze_external_memory_export_fd_t.stype(export, ZE_STRUCTURE_TYPE_EXTERNAL_MEMORY_EXPORT_FD());
+            _ze_external_memory_export_fd_t.flags(export, ZE_EXTERNAL_MEMORY_TYPE_FLAG_DMA_BUF());
+            _ze_external_memory_export_fd_t.fd(export, -1);
+            properties(allocation.base(), export, MemorySegment.NULL, arena);
+            descriptor = _ze_external_memory_export_fd_t.fd(export);
+        }
+        if (descriptor < 0) {
+            throw new UnavailableException("the driver exports no dma-buf of this memory");
+        }
+        // Intel's driver cuts small allocations from a pool, exports the whole pool, and does not say at what offset.
+        // That offset is a multiple of the base's alignment, so it is 0 if the dma-buf has less than that to spare.
+        long spare = Descriptors.bytes(descriptor) - allocation.bytes();
+        if (spare < 0 || spare >= Long.lowestOneBit(allocation.base() | POOL_ALIGNMENT)) {
+            throw new UnavailableException("this memory shares its dma-buf with other allocations;"
+                    + " allocate it with ze_external_memory_export_desc_t, or in larger pieces");
+        }
+        return descriptor;
+    }
+
+    byte[] share(Extent allocation) throws IOException {
+        int descriptor = dmaBufOf(allocation);
+        return ByteBuffer.allocate(HANDLE_BYTES)
+                .putLong(ProcessHandle.current().pid())
+                .putInt(descriptor)
+                .putLong(Descriptors.inode(descriptor))
+                .array();
+    }
+
+    Driver.Mapping map(byte[] handle, long bytes) throws IOException {
+        if (handle.length != HANDLE_BYTES) {
+            throw new IOException("a Level Zero IPC handle of " + handle.length + " bytes is malformed");
+        }
+        ByteBuffer fields = ByteBuffer.wrap(handle);
+        // One at a time, so that no other import of the same dma-buf can take the number of a closed descriptor.
+        synchronized (ZeMemory.class) {
+            return importFrom(fields.getLong(), fields.getInt(), fields.getLong(), bytes);
+        }
+    }
+
+    private Driver.Mapping importFrom(long pid, int theirs, long inode, long bytes) throws IOException {
+        try (Arena arena = Arena.ofConfined();
+                Undo undo = new Undo()) {
+            int descriptor = Descriptors.takeFrom(pid, theirs);
+            if (Descriptors.inode(descriptor) != inode || Descriptors.bytes(descriptor) < bytes) {
+                Descriptors.close(descriptor);
+                throw new IOException("the peer has freed the memory");
+            }
+            MemorySegment source = _ze_external_memory_import_fd_t.allocate(arena);
+            _ze_external_memory_import_fd_t.stype(source, ZE_STRUCTURE_TYPE_EXTERNAL_MEMORY_IMPORT_FD());
+            _ze_external_memory_import_fd_t.flags(source, ZE_EXTERNAL_MEMORY_TYPE_FLAG_DMA_BUF());
+            _ze_external_memory_import_fd_t.fd(source, descriptor);
+            _ze_external_memory_import_fd_t.pNext(source, anySize(arena));
+            long address;
+            try {
+                address = allocateDevice(source, bytes, arena);
+            } finally {
+                // Newer drivers close the descriptor that they import, and older ones leave it to the caller.
+                if (Descriptors.inode(descriptor) == inode) {
+                    undo.add(() -> Descriptors.close(descriptor));
+                }
+            }
+            undo.add(() -> free(address));
+            return new Imported(address, undo.keep());
+        }
+    }
+
+    private long allocateDevice(MemorySegment extensions, long bytes, Arena arena) throws IOException {
+        MemorySegment description = _ze_device_mem_alloc_desc_t.allocate(arena);
+        _ze_device_mem_alloc_desc_t.stype(description, ZE_STRUCTURE_TYPE_DEVICE_MEM_ALLOC_DESC());
+        _ze_device_mem_alloc_desc_t.pNext(description, extensions);
+        return Output.ofLong(answer -> check(
+                zeMemAllocDevice(device.context(), description, bytes, ALIGNMENT, device.handle(), answer),
+                "zeMemAllocDevice of " + bytes + " bytes"));
+    }
+
+    private MemorySegment properties(long address, MemorySegment extension, MemorySegment owner, Arena arena)
+            throws IOException {
+        MemorySegment properties = _ze_memory_allocation_properties_t.allocate(arena);
+        _ze_memory_allocation_properties_t.stype(properties, ZE_STRUCTURE_TYPE_MEMORY_ALLOCATION_PROPERTIES());
+        _ze_memory_allocation_properties_t.pNext(properties, extension);
+        check(
+                zeMemGetAllocProperties(device.context(), MemorySegment.ofAddress(address), properties, owner),
+                "zeMemGetAllocProperties");
+        return properties;
+    }
+
+    /** Lifts the limit on one allocation, which is 4 GiB on many devices. */
+    private static MemorySegment anySize(Arena arena) {
+        MemorySegment limits = _ze_relaxed_allocation_limits_exp_desc_t.allocate(arena);
+        _ze_relaxed_allocation_limits_exp_desc_t.stype(limits, ZE_STRUCTURE_TYPE_RELAXED_ALLOCATION_LIMITS_EXP_DESC());
+        _ze_relaxed_allocation_limits_exp_desc_t.flags(limits, ZE_RELAXED_ALLOCATION_LIMITS_EXP_FLAG_MAX_SIZE());
+        return limits;
+    }
+
+    private record Imported(long address, Undo made) implements Driver.Mapping {
+        @Override
+        public void close() throws IOException {
+            made.close();
+        }
+    }
+}

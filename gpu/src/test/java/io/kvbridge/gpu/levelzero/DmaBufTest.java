@@ -1,0 +1,81 @@
+package io.kvbridge.gpu.levelzero;
+
+import static org.junit.jupiter.api.Assertions.assertEquals;
+import static org.junit.jupiter.api.Assertions.assertThrows;
+import static org.junit.jupiter.api.Assertions.assertTrue;
+
+import io.kvbridge.UnavailableException;
+import io.kvbridge.doubles.GpuDouble;
+import io.kvbridge.gpu.LevelZeroDevices;
+import io.kvbridge.gpu.OnDouble;
+import io.kvbridge.gpu.device.GpuDevice;
+import io.kvbridge.gpu.driver.Extent;
+import io.kvbridge.spi.Device;
+import java.io.IOException;
+import java.nio.file.Files;
+import java.nio.file.Path;
+import java.util.stream.Stream;
+import org.junit.jupiter.api.Test;
+import org.junit.jupiter.params.ParameterizedTest;
+import org.junit.jupiter.params.provider.ValueSource;
+
+class DmaBufTest {
+    private static final long BYTES = 65536;
+
+    @ParameterizedTest
+    @ValueSource(longs = {4096, 65536, 1 << 20})
+    void memoryAtAnUnknownOffsetInItsDmaBufIsNotExported(long offset) throws IOException {
+        GpuDouble driver = OnDouble.install("level-zero");
+        long pooled = driver.pooled(offset, BYTES);
+        try (GpuDevice device = new LevelZeroDevices().open(0)) {
+            String cause = assertThrows(UnavailableException.class, () -> device.exportDmaBuf(pooled, BYTES))
+                    .getMessage();
+            assertTrue(cause.contains("shares its dma-buf"), cause);
+        } finally {
+            driver.free(pooled);
+        }
+    }
+
+    @ParameterizedTest
+    @ValueSource(ints = {0, 1})
+    void anImportLeavesNoDescriptorWhetherOrNotTheDriverClosesIt(int driverCloses) throws IOException {
+        OnDouble.install("level-zero").set("closes_imports", driverCloses);
+        try (GpuDevice device = new LevelZeroDevices().open(0);
+                Device.Allocation memory = device.allocate(BYTES)) {
+            long before = dmaBufs();
+            device.calls().run(driver -> {
+                Extent allocation = driver.locate(memory.address(), BYTES);
+                driver.map(driver.share(allocation), allocation.bytes()).close();
+            });
+            assertEquals(before, dmaBufs());
+        }
+    }
+
+    @Test
+    void aStaleHandleDoesNotMapWhatHasTakenItsDescriptorsNumber() throws IOException {
+        OnDouble.install("level-zero");
+        try (GpuDevice device = new LevelZeroDevices().open(0)) {
+            byte[] handle;
+            try (Device.Allocation freed = device.allocate(BYTES)) {
+                handle = device.calls().call(driver -> driver.share(driver.locate(freed.address(), BYTES)));
+            }
+            try (Device.Allocation _ = device.allocate(BYTES)) {
+                assertThrows(IOException.class, () -> device.calls().call(driver -> driver.map(handle, BYTES)));
+            }
+        }
+    }
+
+    private static long dmaBufs() throws IOException {
+        try (Stream<Path> descriptors = Files.list(Path.of("/proc/self/fd"))) {
+            return descriptors.filter(DmaBufTest::isDmaBuf).count();
+        }
+    }
+
+    private static boolean isDmaBuf(Path descriptor) {
+        try {
+            return Files.readSymbolicLink(descriptor).toString().contains("simulated-gpu");
+        } catch (IOException closedMeanwhile) {
+            return false;
+        }
+    }
+}
