@@ -23,6 +23,7 @@
     <module>transport-tcp</module>
     <module>kv</module>
     <module>conformance</module>
+    <module>transport-local</module>
     <module>doubles</module>
     <module>bindings</module>
     <module>transport-nixl</module>

@@ -1,0 +1,106 @@
+package io.kvbridge.transport.local;
+
+import io.kvbridge.UnavailableException;
+import java.io.IOException;
+import java.lang.foreign.Arena;
+import java.lang.foreign.MemorySegment;
+import java.nio.ByteBuffer;
+import java.nio.channels.FileChannel;
+import java.nio.file.Files;
+import java.nio.file.Path;
+import java.util.concurrent.atomic.AtomicInteger;
+
+/**
+ * Memory that two processes share. It has no name in any file system, so it goes when they do, however they end; the
+ * second opens it through the first's descriptor, which only a process of the same user may.
+ */
+final class SharedFile implements AutoCloseable {
+    private static final int TICKET_BYTES = Integer.BYTES + 2 * Long.BYTES;
+
+    @SuppressWarnings("MustBeClosedChecker") // close() closes it
+    private final Arena arena = Arena.ofShared();
+
+    private final java.util.UUID name;
+    private final AtomicInteger descriptor = new AtomicInteger(-1);
+    private MemorySegment memory = MemorySegment.NULL;
+
+    private SharedFile(java.util.UUID name) {
+        this.name = name;
+    }
+
+    static SharedFile create(long bytes) throws IOException {
+        SharedFile file = new SharedFile(java.util.UUID.randomUUID());
+        file.descriptor.set(Linux.sealedMemoryFile(file.label(), bytes));
+        return file.map(Path.of("/proc/self/fd/" + file.descriptor), bytes);
+    }
+
+    /** Opens what another process made, from the {@link #offer} that it sent. */
+    static SharedFile open(long pid, ByteBuffer offer, long bytes) throws IOException {
+        if (offer.remaining() < TICKET_BYTES) {
+            throw new IOException("the peer's description of its ring is cut short");
+        }
+        Path path = Path.of("/proc/" + pid + "/fd/" + offer.getInt());
+        SharedFile file = new SharedFile(new java.util.UUID(offer.getLong(), offer.getLong()));
+        try {
+            // Whatever else a peer might name, such as a real file, must never be mapped and written to.
+            if (!Files.readSymbolicLink(path).toString().equals("/memfd:" + file.label() + " (deleted)")) {
+                throw new IOException("the peer's descriptor is not its ring");
+            }
+            return file.map(path, bytes);
+        } catch (java.nio.file.AccessDeniedException e) {
+            throw new UnavailableException("the peer's shared memory cannot be opened; run both as the same user");
+        }
+    }
+
+    private SharedFile map(Path path, long bytes) throws IOException {
+        // An interrupt would close the channel, and the caller may be any thread that is driving a bridge.
+        boolean interrupted = Thread.interrupted();
+        try (FileChannel channel =
+                FileChannel.open(path, java.nio.file.StandardOpenOption.READ, java.nio.file.StandardOpenOption.WRITE)) {
+            if (channel.size() != bytes) {
+                throw new IOException("the ring has " + channel.size() + " bytes, and not " + bytes);
+            }
+            memory = channel.map(FileChannel.MapMode.READ_WRITE, 0, bytes, arena);
+            return this;
+        } catch (IOException e) {
+            close();
+            throw e;
+        } finally {
+            if (interrupted) {
+                Thread.currentThread().interrupt();
+            }
+        }
+    }
+
+    private String label() {
+        return "kvbridge-" + name;
+    }
+
+    MemorySegment memory() {
+        return memory;
+    }
+
+    byte[] offer() {
+        return ByteBuffer.allocate(TICKET_BYTES)
+                .putInt(descriptor.get())
+                .putLong(name.getMostSignificantBits())
+                .putLong(name.getLeastSignificantBits())
+                .array();
+    }
+
+    /** Closes the descriptor, so that nobody else can open the memory. The mappings stay. */
+    void withdrawOffer() {
+        if (descriptor.get() >= 0) {
+            int open = descriptor.getAndSet(-1);
+            if (open >= 0) {
+                Linux.close(open);
+            }
+        }
+    }
+
+    @Override
+    public void close() {
+        withdrawOffer();
+        arena.close();
+    }
+}
