@@ -40,21 +40,23 @@ class AllOf implements Operation {
     }
 
     AllOf(Collection<? extends Operation> operations) {
-        this(operations, null);
+        this(operations, List.of(), null);
     }
 
-    /** @param failure a verdict that is already known */
-    AllOf(Collection<? extends Operation> operations, @Nullable Outcome failure) {
+    /**
+     * Joins the operations.
+     *
+     * @param copies copies of the members, whose transfers would let one fail and still wait for the others
+     * @param failure a verdict that is already known
+     */
+    AllOf(Collection<? extends Operation> operations, List<Operation> copies, @Nullable Outcome failure) {
         members = List.copyOf(operations);
         if (failure != null) {
             fail(failure);
         }
+        copies.forEach(this::failWith);
         for (Operation member : members) {
-            var _ = member.verdict().thenAccept(outcome -> {
-                if (!outcome.succeeded()) {
-                    fail(outcome);
-                }
-            });
+            failWith(member);
             var _ = member.quarantined().thenAccept(outcome -> {
                 fail(outcome);
                 quarantined.complete(decide(outcome));
@@ -74,6 +76,14 @@ class AllOf implements Operation {
                 .toList();
         return CompletableFuture.allOf(each.toArray(CompletableFuture<?>[]::new))
                 .thenApply(_ -> each.stream().map(CompletableFuture::join).toList());
+    }
+
+    private void failWith(Operation operation) {
+        var _ = operation.verdict().thenAccept(outcome -> {
+            if (!outcome.succeeded()) {
+                fail(outcome);
+            }
+        });
     }
 
     private void fail(Outcome failure) {

@@ -152,6 +152,10 @@ final class Exchange {
                 .map(Copy::operation));
     }
 
+    List<Operation> copies() {
+        return copies.stream().map(Copy::operation).toList();
+    }
+
     /** The verdict, if a ticket did not fit. */
     @Nullable
     Outcome failure() {

@@ -115,7 +115,7 @@ public final class Handoff {
      */
     public Operation write(Map<Integer, Ticket> tickets, Slots prompt, Options options) {
         Exchange exchange = exchange(outgoing.get(rankOf(prompt, prefill, "prefill")), tickets, prompt, options, true);
-        return new AllOf(exchange.members(), exchange.failure());
+        return new AllOf(exchange.members(), exchange.copies(), exchange.failure());
     }
 
     /**

@@ -144,6 +144,18 @@ class HandoffTest {
     }
 
     @Test
+    void aLayerThatFailsEndsTheRequestWithoutWaitingForTheOthers() throws IOException {
+        try (Sides sides = sides(1, 1)) {
+            Slots prompt = gated(sides.prefill().compute(TOKENS).getFirst());
+            Arrival arrival = sides.read(
+                    sides.grantRead(List.of(prompt)),
+                    sides.decode().claim(TOKENS).getFirst());
+            arrival.layer(1).cancel();
+            assertEquals(Reason.CANCELLED, arrival.await().reason());
+        }
+    }
+
+    @Test
     void aPushWaitsForItsLastLayer() throws IOException {
         try (Sides sides = sides(1, 2)) {
             List<Slots> slots = sides.decode().claim(TOKENS);
