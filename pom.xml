@@ -22,6 +22,7 @@
     <module>core</module>
     <module>transport-tcp</module>
     <module>kv</module>
+    <module>examples</module>
     <module>conformance</module>
     <module>transport-local</module>
     <module>doubles</module>

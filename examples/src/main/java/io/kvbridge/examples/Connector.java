@@ -1,0 +1,163 @@
+package io.kvbridge.examples;
+
+import io.kvbridge.Bridge;
+import io.kvbridge.Gate;
+import io.kvbridge.Grant;
+import io.kvbridge.Options;
+import io.kvbridge.Outcome;
+import io.kvbridge.Pool;
+import io.kvbridge.Settings;
+import io.kvbridge.Ticket;
+import io.kvbridge.kv.Arrival;
+import io.kvbridge.kv.CacheLayout;
+import io.kvbridge.kv.CachedPrefix;
+import io.kvbridge.kv.Handoff;
+import io.kvbridge.kv.KvCache;
+import io.kvbridge.kv.LayerKind;
+import io.kvbridge.kv.LoadOrRecompute;
+import io.kvbridge.kv.ModelGeometry;
+import io.kvbridge.kv.Parallelism;
+import io.kvbridge.kv.Shard;
+import io.kvbridge.kv.Slots;
+import java.io.IOException;
+import java.lang.foreign.Arena;
+import java.lang.foreign.MemorySegment;
+import java.util.ArrayList;
+import java.util.Arrays;
+import java.util.HashMap;
+import java.util.List;
+import java.util.Map;
+import java.util.Optional;
+import java.util.concurrent.CompletableFuture;
+import java.util.function.Function;
+import java.util.stream.Stream;
+
+/**
+ * The steps of the connector guide: two prefill ranks hand prompts to one decode rank. In an engine each rank has a
+ * process and a bridge of its own, and the tickets travel as text on the engine's channel.
+ */
+public final class Connector {
+    private static final String CONFIG = """
+            {"num_hidden_layers": 4, "hidden_size": 512, "num_attention_heads": 8, "num_key_value_heads": 4,
+             "torch_dtype": "bfloat16"}
+            """;
+    private static final int BLOCKS = 32;
+    private static final int TOKENS = 100;
+
+    private final Options options = Options.defaults();
+    private final CacheLayout layout;
+    private final Handoff handoff;
+    private final List<KvCache> prefillRanks = new ArrayList<>();
+    private final KvCache cache;
+
+    private Connector(Bridge prefillBridge, Bridge decodeBridge, String configJson) {
+        ModelGeometry model = ModelGeometry.parse(configJson).withCacheType("fp8");
+        layout = CacheLayout.of(model, 16).keysAndValuesTogether().headsOutermost();
+
+        Parallelism prefill = Parallelism.tensor(2);
+        Parallelism decode = Parallelism.tensor(1);
+        handoff = Handoff.between(layout, prefill, decode);
+
+        for (int rank = 0; rank < prefill.ranks(); rank++) {
+            prefillRanks.add(adopt(prefillBridge, prefill, rank));
+        }
+        cache = adopt(decodeBridge, decode, 0);
+    }
+
+    public static void main(String[] arguments) throws IOException {
+        try (Bridge prefill = Bridge.start(Settings.defaults().listen("127.0.0.1:0"));
+                Bridge decode = Bridge.start(Settings.defaults())) {
+            Connector connector = new Connector(prefill, decode, CONFIG);
+            System.out.println("whole: " + connector.whole());
+            System.out.println("layer-wise: " + connector.layerwise());
+            System.out.println("after a cached prefix: " + connector.afterPrefix(new int[] {20, 21, 22}));
+            System.out.println("load 8,192 tokens: " + connector.shouldLoad(12.5));
+        }
+    }
+
+    private KvCache adopt(Bridge bridge, Parallelism parallelism, int rank) {
+        List<MemorySegment> layerBuffers = engineMemory(layout.shard(parallelism, rank));
+        Shard shard = layout.shard(parallelism, rank);
+        Pool pool = bridge.adopt(BLOCKS, shard.planes(LayerKind.FULL, BLOCKS, layerBuffers));
+        KvCache cache = KvCache.of(bridge, shard, Map.of(LayerKind.FULL, pool));
+        return cache;
+    }
+
+    private static List<MemorySegment> engineMemory(Shard shard) {
+        return shard.layers(LayerKind.FULL).stream()
+                .map(_ -> Arena.global().allocate(BLOCKS * 2 * shard.blockBytes(LayerKind.FULL), 64))
+                .toList();
+    }
+
+    private Outcome whole() {
+        Map<Integer, Ticket> tickets = new HashMap<>();
+        int[] blockIds = {3, 1, 4, 15, 9, 2, 6};
+        for (KvCache cache : prefillRanks) {
+            try (Slots prompt = cache.claim(TOKENS, Map.of(LayerKind.FULL, blockIds))) {
+                var _ = prompt.released().thenRun(() -> free(blockIds));
+                handoff.grantRead(prompt, options)
+                        .ifPresent(grant -> tickets.put(cache.shard().rank(), grant.ticket()));
+            }
+        }
+        try (Slots slots = cache.reserve(TOKENS).orElseThrow()) {
+            Outcome outcome = handoff.read(tickets, slots, options).await();
+            if (!outcome.succeeded()) {
+                recompute(outcome);
+            }
+            return outcome;
+        }
+    }
+
+    private Outcome layerwise() {
+        int layers = layout.model().layers().size();
+        List<CompletableFuture<Void>> computed =
+                Stream.generate(CompletableFuture<Void>::new).limit(layers).toList();
+        Map<Integer, Ticket> tickets = grant(prompt -> {
+            Slots gated = prompt.layerwise(layer -> Gate.of(computed.get(layer)));
+            return handoff.grantRead(gated, options);
+        });
+        try (Slots slots = cache.reserve(TOKENS).orElseThrow()) {
+            Arrival arrival = handoff.read(tickets, slots, options);
+            for (int layer = 0; layer < layers; layer++) {
+                computed.get(layer).complete(null);
+                arrival.layer(layer).await();
+            }
+            return arrival.await();
+        }
+    }
+
+    private Outcome afterPrefix(int[] cachedBlockIds) {
+        try (Slots slots =
+                cache.reserve(TOKENS, CachedPrefix.resident(cachedBlockIds)).orElseThrow()) {
+            int skip = slots.skippedTokens(); // only now may prefill be told
+            var tickets = grant(prompt -> handoff.grantRead(prompt.skipping(skip), options));
+            return handoff.read(tickets, slots, options).await();
+        }
+    }
+
+    private boolean shouldLoad(double gbPerSecond) {
+        LoadOrRecompute question = LoadOrRecompute.of(layout.model(), 8192, 400);
+        return question.shouldLoad(gbPerSecond);
+    }
+
+    /** Stands for the round trip in which decode asks every prefill rank for its ticket. */
+    private Map<Integer, Ticket> grant(Function<Slots, Optional<Grant>> onEachRank) {
+        Map<Integer, Ticket> tickets = new HashMap<>();
+        for (KvCache rank : prefillRanks) {
+            try (Slots prompt = rank.reserve(TOKENS).orElseThrow()) {
+                onEachRank
+                        .apply(prompt)
+                        .ifPresent(grant -> tickets.put(rank.shard().rank(), grant.ticket()));
+            }
+        }
+        return tickets;
+    }
+
+    private static void free(int[] blockIds) {
+        System.out.println("prefill may reuse " + Arrays.toString(blockIds));
+    }
+
+    private static void recompute(Outcome outcome) {
+        System.out.println("decode computes the prompt itself: " + outcome.detail());
+    }
+}

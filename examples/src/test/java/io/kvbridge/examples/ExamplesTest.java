@@ -1,0 +1,47 @@
+package io.kvbridge.examples;
+
+import static org.junit.jupiter.api.Assertions.assertEquals;
+import static org.junit.jupiter.api.Assertions.assertTrue;
+
+import java.io.ByteArrayOutputStream;
+import java.io.PrintStream;
+import java.nio.charset.StandardCharsets;
+import org.junit.jupiter.api.Test;
+import org.junit.jupiter.api.Timeout;
+import org.junit.jupiter.api.function.Executable;
+
+@Timeout(120)
+class ExamplesTest {
+    @Test
+    void theQuickStartsConsumerGetsTheProducersBytes() throws Throwable {
+        assertEquals(
+                "keys and values", output(() -> QuickStart.main(new String[0])).strip());
+    }
+
+    @Test
+    void theConnectorMovesSevenBlocksOrTheFourThatItLacks() throws Throwable {
+        String output = output(() -> Connector.main(new String[0]));
+        long blockBytes = 4 * 2 * 16 * 4 * 64;
+        assertTrue(output.contains("whole: succeeded: " + 7 * blockBytes + " bytes"), output);
+        assertTrue(output.contains("layer-wise: succeeded: " + 7 * blockBytes + " bytes"), output);
+        assertTrue(output.contains("prefix: succeeded: " + 4 * blockBytes + " bytes"), output);
+    }
+
+    @Test
+    void theLayerwiseBenchmarkReportsBothWays() throws Throwable {
+        String output = output(() -> LayerwiseBenchmark.main(new String[] {"tcp", "40", "0", "1"}));
+        assertTrue(output.matches("(?s).*all at once [\\d.]+ ms, layer-wise [\\d.]+ ms, ratio.*"), output);
+    }
+
+    private static String output(Executable example) throws Throwable {
+        PrintStream original = System.out;
+        ByteArrayOutputStream captured = new ByteArrayOutputStream();
+        System.setOut(new PrintStream(captured, true, StandardCharsets.UTF_8));
+        try {
+            example.execute();
+        } finally {
+            System.setOut(original);
+        }
+        return captured.toString(StandardCharsets.UTF_8);
+    }
+}
