@@ -4,6 +4,7 @@ import org.jspecify.annotations.NullMarked;
 @NullMarked
 module io.kvbridge {
     requires io.kvbridge.fencing;
+    requires jdk.jfr;
     requires org.slf4j;
     requires static transitive org.jspecify;
 

@@ -83,6 +83,15 @@ public interface Bridge extends AutoCloseable {
     /** False while anything is quarantined. */
     boolean healthy();
 
+    /** Counters and latency histograms by peer, path and reason, and the measured rate to each peer. */
+    Statistics statistics();
+
+    /**
+     * Every pool, lease, unsettled operation and link, and what each is waiting for. It is for people, and its wording
+     * may change. It holds no secret, ticket or block's contents.
+     */
+    String dump();
+
     /**
      * Fails what is in flight, retires every pool and stops the threads. It waits no longer than the grace and drain
      * times; memory for which there is then no proof stays mapped, and {@link #healthy} is false.

@@ -34,6 +34,9 @@ public interface Pool {
     /** How many blocks at least one lease holds. */
     int heldBlocks();
 
+    /** As {@link Bridge#dump}, for one block: who holds it, and what they are waiting for. */
+    String dump(int block);
+
     /**
      * Closes the pool's leases, fails its operations and withdraws it from every transport. Once this has settled,
      * nothing can touch the memory: the bridge has freed what it allocated, and the caller may free what it adopted.

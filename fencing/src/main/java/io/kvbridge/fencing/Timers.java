@@ -17,6 +17,10 @@ public final class Timers {
         this.clockNanos = clockNanos;
     }
 
+    public long nowNanos() {
+        return clockNanos.getAsLong();
+    }
+
     public long nextDueNanos() {
         return heap.isEmpty() ? NEVER : heap.getFirst().dueNanos;
     }

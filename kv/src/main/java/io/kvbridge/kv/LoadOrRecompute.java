@@ -1,5 +1,6 @@
 package io.kvbridge.kv;
 
+import io.kvbridge.Bridge;
 import java.util.ArrayList;
 import java.util.List;
 
@@ -57,6 +58,12 @@ public final class LoadOrRecompute {
     public boolean shouldLoad(double gbPerSecond) {
         requireRate(gbPerSecond, "GB per second");
         return gbPerSecond > breakEvenGbPerSecond();
+    }
+
+    /** Decides by the rate that a bridge has measured to an owner, or by the assumed rate until it has one. */
+    public boolean shouldLoad(Bridge bridge, String owner, double assumedGbPerSecond) {
+        requireRate(assumedGbPerSecond, "GB per second");
+        return shouldLoad(bridge.statistics().gbPerSecond(owner).orElse(assumedGbPerSecond));
     }
 
     public double loadSeconds(double gbPerSecond) {

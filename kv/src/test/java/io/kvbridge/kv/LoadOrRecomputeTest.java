@@ -5,6 +5,10 @@ import static org.junit.jupiter.api.Assertions.assertFalse;
 import static org.junit.jupiter.api.Assertions.assertThrows;
 import static org.junit.jupiter.api.Assertions.assertTrue;
 
+import io.kvbridge.Bridge;
+import io.kvbridge.Grant;
+import io.kvbridge.Settings;
+import java.io.IOException;
 import org.junit.jupiter.api.Test;
 import org.junit.jupiter.params.ParameterizedTest;
 import org.junit.jupiter.params.provider.ValueSource;
@@ -19,6 +23,22 @@ class LoadOrRecomputeTest {
         assertEquals(paper.recomputeSeconds(), paper.loadSeconds(5.859375), 1e-12);
         assertTrue(paper.shouldLoad(5.86));
         assertFalse(paper.shouldLoad(5.859375));
+    }
+
+    @Test
+    void aMeasuredRateReplacesTheAssumedOne() throws IOException {
+        // So little compute that any link beats it, but for the one that is assumed.
+        LoadOrRecompute slowGpu = LoadOrRecompute.of(llama, 8192, 1e-6);
+        try (Bridge prefill = Bridge.start(Settings.defaults().listen("127.0.0.1:0"));
+                Bridge decode = Bridge.start(Settings.defaults())) {
+            String owner = prefill.address().orElseThrow();
+            assertFalse(slowGpu.shouldLoad(decode, owner, 1e-12));
+            Grant grant = prefill.grantRead(
+                    Engine.PATIENT, prefill.allocate(1, 1 << 20, 1).claim(0).view());
+            Sides.assertSucceeds(decode.read(
+                    grant.ticket(), decode.allocate(1, 1 << 20, 1).claim(0).view()));
+            assertTrue(slowGpu.shouldLoad(decode, owner, 1e-12));
+        }
     }
 
     @Test

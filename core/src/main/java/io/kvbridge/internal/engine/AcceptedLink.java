@@ -23,6 +23,9 @@ final class AcceptedLink extends Link {
     static final Result TOO_MANY_REQUESTS =
             Result.failure(Reason.BUSY, Limits.REQUESTS_PER_PEER + " requests to this peer are already unanswered");
 
+    /** The peer without its port, which is a new one for each connection. */
+    final String host;
+
     private final Connection control;
     private final String peer;
     private final long token;
@@ -38,6 +41,7 @@ final class AcceptedLink extends Link {
         super(engine);
         this.control = control;
         peer = control.socket().remote();
+        host = peer.replaceFirst(":\\d+$", "");
         token = engine.platform.random().nextLong();
         windowBytes = Math.min(windowBytes, peerWindowBytes);
     }

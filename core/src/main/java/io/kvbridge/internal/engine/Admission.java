@@ -36,7 +36,7 @@ final class Admission {
         this.grant = grant;
         deadline = link.engine.timers.timer(this::expire);
         deadline.set(timeoutNanos + DEADLINE_SLACK_NANOS);
-        grant.admit(this);
+        grant.admit(this, link.host);
     }
 
     /** What the holder needs of each part in order to choose a path. */

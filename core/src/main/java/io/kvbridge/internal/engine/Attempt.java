@@ -28,6 +28,9 @@ abstract class Attempt extends Fate<Result> implements Staging.Taker {
 
     /** What the attempt is made for. */
     interface Sponsor {
+        /** Both ends' gates are open, and bytes move. It may be said many times. */
+        default void moving() {}
+
         void decided(Attempt attempt);
 
         void settled(Attempt attempt);
@@ -82,6 +85,10 @@ abstract class Attempt extends Fate<Result> implements Staging.Taker {
     final void start() {
         started = true;
         resume();
+    }
+
+    final void moving() {
+        task.sponsor.moving();
     }
 
     final boolean started() {

@@ -9,6 +9,7 @@ import io.kvbridge.Plane;
 import io.kvbridge.Pool;
 import io.kvbridge.QuarantinedException;
 import io.kvbridge.Request;
+import io.kvbridge.Statistics;
 import io.kvbridge.Ticket;
 import io.kvbridge.Transfer;
 import io.kvbridge.UnavailableException;
@@ -148,6 +149,16 @@ public final class BridgeImpl implements Bridge, ForeignReads {
     @Override
     public boolean healthy() {
         return engine.monitor.call(engine::healthy);
+    }
+
+    @Override
+    public Statistics statistics() {
+        return new StatisticsImpl(engine);
+    }
+
+    @Override
+    public String dump() {
+        return engine.monitor.call(() -> Dump.of(engine));
     }
 
     @Override

@@ -3,6 +3,7 @@ package io.kvbridge.internal.engine;
 import io.kvbridge.Reason;
 import io.kvbridge.fencing.Footprint;
 import io.kvbridge.fencing.Timers;
+import io.kvbridge.internal.observe.RateMeter;
 import io.kvbridge.internal.value.GrantPart;
 import io.kvbridge.internal.value.Limits;
 import io.kvbridge.internal.value.PathFilter;
@@ -37,6 +38,7 @@ final class CopyOp extends Op implements Attempt.Sponsor {
     private int failuresOnPath;
     private int retries;
     private boolean counted;
+    private boolean metered;
     /** Whether it has had a route set up again as a last resort, which it may do once for each attempt. */
     boolean insisted;
 
@@ -146,8 +148,20 @@ final class CopyOp extends Op implements Attempt.Sponsor {
         }
         path = started.path();
         transfer.pathInFlight = path;
+        if (!remote.gated()) {
+            moving();
+        }
         if (!writes() || unasked) {
             started.start();
+        }
+    }
+
+    /** Time behind the owner's gate is prefill's compute, and says nothing of the link. */
+    @Override
+    public void moving() {
+        if (!metered && attempt != null && runs.bytes() >= RateMeter.MIN_COPY_BYTES) {
+            metered = true;
+            transfer.link().rate.begin(engine.timers.nowNanos());
         }
     }
 
@@ -164,6 +178,10 @@ final class CopyOp extends Op implements Attempt.Sponsor {
     public void settled(Attempt over) {
         attempt = null;
         Result result = over.decision();
+        if (metered) {
+            metered = false;
+            transfer.link().rate.end(engine.timers.nowNanos(), result.succeeded() ? runs.bytes() : 0);
+        }
         if (result.succeeded()) {
             movedBytes = runs.bytes();
             succeed();
@@ -208,6 +226,16 @@ final class CopyOp extends Op implements Attempt.Sponsor {
     @Override
     boolean isSource() {
         return writes();
+    }
+
+    @Override
+    String kind() {
+        return writes() ? "write-copy" : "read-copy";
+    }
+
+    @Override
+    String peer() {
+        return transfer.peer();
     }
 
     @Override

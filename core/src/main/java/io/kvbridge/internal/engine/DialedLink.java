@@ -2,6 +2,7 @@ package io.kvbridge.internal.engine;
 
 import io.kvbridge.Reason;
 import io.kvbridge.internal.io.Connection;
+import io.kvbridge.internal.observe.RateMeter;
 import io.kvbridge.internal.value.Address;
 import io.kvbridge.internal.value.Limits;
 import io.kvbridge.internal.value.Result;
@@ -20,7 +21,9 @@ final class DialedLink extends Link {
     final Map<Long, TransferOp> transfers = new LinkedHashMap<>();
     final Map<Long, RequestOp> requests = new LinkedHashMap<>();
     final PathChooser chooser;
+    final RateMeter rate = new RateMeter();
     private final Address owner;
+    private final String peer;
     private final Connection control;
     private long lastId;
     private long token;
@@ -29,6 +32,7 @@ final class DialedLink extends Link {
     DialedLink(Engine engine, Address owner) {
         super(engine);
         this.owner = owner;
+        peer = owner.toString();
         chooser = new PathChooser(this);
         control = new Connection(engine.platform, engine.key, true, this);
         control.send(new Frame(FrameType.LINK).int32(windowBytes));
@@ -128,6 +132,6 @@ final class DialedLink extends Link {
 
     @Override
     String peer() {
-        return owner.toString();
+        return peer;
     }
 }

@@ -6,6 +6,7 @@ import io.kvbridge.fencing.Timers;
 import io.kvbridge.internal.io.Connection;
 import io.kvbridge.internal.io.Monitor;
 import io.kvbridge.internal.io.Platform;
+import io.kvbridge.internal.observe.SeriesTable;
 import io.kvbridge.internal.value.Address;
 import io.kvbridge.internal.value.GrantId;
 import io.kvbridge.internal.value.Result;
@@ -45,6 +46,7 @@ public final class Engine {
     final Map<Address, DialedLink> dialed = new LinkedHashMap<>();
     final Map<Long, AcceptedLink> accepted = new LinkedHashMap<>();
     final Stagings stagings;
+    final SeriesTable series = new SeriesTable();
     private final Reception reception;
     private int quarantined;
     private @Nullable Runnable whenHealthy;

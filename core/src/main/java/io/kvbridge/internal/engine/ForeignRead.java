@@ -78,6 +78,11 @@ final class ForeignRead extends Op {
     }
 
     @Override
+    String kind() {
+        return "foreign-read";
+    }
+
+    @Override
     String waitingFor() {
         return !to.isOpen() ? "its gate" : leg == null ? "its memory to be registered" : "its bytes";
     }

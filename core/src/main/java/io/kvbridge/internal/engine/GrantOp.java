@@ -5,6 +5,7 @@ import io.kvbridge.Reason;
 import io.kvbridge.Ticket;
 import io.kvbridge.fencing.Filling;
 import io.kvbridge.fencing.Indices;
+import io.kvbridge.internal.observe.Labels;
 import io.kvbridge.internal.value.GrantId;
 import io.kvbridge.internal.value.GrantTicket;
 import io.kvbridge.internal.value.Limits;
@@ -33,6 +34,7 @@ final class GrantOp extends Op implements Grant {
     private final Set<Admission> admissions = new LinkedHashSet<>();
     private final ArrayDeque<String> notes = new ArrayDeque<>(0);
     private final Signal<List<String>> allNotes;
+    private String holder = Labels.NO_PEER;
     private int admitted;
     private int finished;
 
@@ -91,7 +93,8 @@ final class GrantOp extends Op implements Grant {
                 .sum();
     }
 
-    void admit(Admission admission) {
+    void admit(Admission admission, String host) {
+        holder = admitted == 0 || holder.equals(host) ? host : Labels.SEVERAL_PEERS;
         admitted++;
         admissions.add(admission);
     }
@@ -154,6 +157,16 @@ final class GrantOp extends Op implements Grant {
     @Override
     boolean isSource() {
         return !writable;
+    }
+
+    @Override
+    String kind() {
+        return writable ? "write-grant" : "read-grant";
+    }
+
+    @Override
+    String peer() {
+        return holder;
     }
 
     @Override

@@ -62,6 +62,11 @@ final class LocalCopy extends Op {
     }
 
     @Override
+    String kind() {
+        return "local-copy";
+    }
+
+    @Override
     String waitingFor() {
         return leg == null ? "a gate" : "the device";
     }

@@ -6,6 +6,8 @@ import io.kvbridge.QuarantinedException;
 import io.kvbridge.Reason;
 import io.kvbridge.fencing.Access;
 import io.kvbridge.fencing.Fate;
+import io.kvbridge.internal.observe.Flight;
+import io.kvbridge.internal.observe.Labels;
 import io.kvbridge.internal.value.Result;
 import java.util.ArrayList;
 import java.util.List;
@@ -13,6 +15,7 @@ import java.util.Objects;
 import java.util.Optional;
 import java.util.concurrent.CompletionStage;
 import java.util.concurrent.CountDownLatch;
+import java.util.concurrent.TimeUnit;
 import org.jspecify.annotations.Nullable;
 
 /** What every operation shares: its accesses, which only settlement releases, and the ways to hear how it ends. */
@@ -22,6 +25,8 @@ abstract class Op extends Fate<Result> implements Operation {
     private final Signal<Outcome> verdict;
     private final Signal<Outcome> settled;
     private final Signal<Outcome> quarantined;
+    private final long startNanos;
+    private final @Nullable Flight flight = Flight.begin();
     private @Nullable CountDownLatch ended;
     private volatile @Nullable Result outcome;
     private volatile @Nullable String quarantine;
@@ -34,6 +39,7 @@ abstract class Op extends Fate<Result> implements Operation {
     Op(Engine engine) {
         super(engine.timers);
         this.engine = engine;
+        startNanos = engine.timers.nowNanos();
         verdict = new Signal<>(engine.monitor);
         settled = new Signal<>(engine.monitor);
         quarantined = new Signal<>(engine.monitor);
@@ -80,6 +86,28 @@ abstract class Op extends Fate<Result> implements Operation {
     /** What it is waiting for, as the end of a sentence. */
     abstract String waitingFor();
 
+    /** See {@link io.kvbridge.Series#operation}. */
+    abstract String kind();
+
+    /** See {@link io.kvbridge.Series#peer}. */
+    String peer() {
+        return Labels.NO_PEER;
+    }
+
+    private Labels labels() {
+        return new Labels(kind(), peer(), decision().path(), decision().reason());
+    }
+
+    /** How it stands, for a dump. */
+    final String status() {
+        String age = TimeUnit.NANOSECONDS.toMillis(engine.timers.nowNanos() - startNanos) + " ms old, ";
+        if (isOpen()) {
+            return age + "waiting for " + waitingFor();
+        }
+        return age + (quarantine == null ? "" : "QUARANTINED, ") + "waiting for proof that it has stopped ("
+                + decision() + ")";
+    }
+
     /** Whether a peer may be reading its blocks, so that the grace period comes before the drain time. */
     boolean isSource() {
         return false;
@@ -98,6 +126,9 @@ abstract class Op extends Fate<Result> implements Operation {
     @Override
     protected final void onVerdict(Result result) {
         verdict.set(result);
+        if (!result.succeeded()) {
+            Flight.failed(labels(), result.detail());
+        }
         stop(result);
     }
 
@@ -107,6 +138,7 @@ abstract class Op extends Fate<Result> implements Operation {
         String description = this + " has no proof that it has stopped (" + decision() + "), so its memory stays held";
         quarantine = description;
         engine.quarantine(description);
+        Flight.quarantined(labels(), description);
         quarantined.set(decision());
         wakeWaiters();
     }
@@ -117,6 +149,11 @@ abstract class Op extends Fate<Result> implements Operation {
         accesses.clear();
         if (quarantine != null) {
             engine.endQuarantine();
+        }
+        Labels labels = labels();
+        engine.series.record(labels, result.bytes(), engine.timers.nowNanos() - startNanos);
+        if (flight != null) {
+            flight.settled(labels, result.bytes());
         }
         outcome = result;
         settled.set(result);

@@ -114,6 +114,12 @@ final class PoolImpl implements Pool {
     }
 
     @Override
+    public String dump(int block) {
+        Objects.checkIndex(block, blockCount());
+        return engine.monitor.call(() -> Dump.of(this, block));
+    }
+
+    @Override
     public Operation retire() {
         return engine.monitor.call(this::beginRetiring);
     }

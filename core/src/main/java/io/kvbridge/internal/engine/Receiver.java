@@ -25,6 +25,7 @@ abstract class Receiver extends Attempt {
         if (offset < 0 || length > bytes - offset) {
             throw new ProtocolException(length + " bytes at " + offset + " lie outside a copy of " + bytes);
         }
+        moving();
         Map.Entry<Long, Long> before = ahead.isEmpty() ? null : ahead.lowerEntry(offset + length);
         if (offset < announcedUpTo || (before != null && before.getValue() > offset)) {
             return false;

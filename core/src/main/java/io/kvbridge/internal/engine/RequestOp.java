@@ -65,6 +65,16 @@ final class RequestOp extends Op implements Request {
     }
 
     @Override
+    String kind() {
+        return "request";
+    }
+
+    @Override
+    String peer() {
+        return owner.toString();
+    }
+
+    @Override
     String waitingFor() {
         return link != null && link.welcomed() ? "the reply" : "a connection";
     }

@@ -27,6 +27,11 @@ final class Retirement extends Op {
     }
 
     @Override
+    String kind() {
+        return "retirement";
+    }
+
+    @Override
     String waitingFor() {
         return "its readers and writers to stop";
     }

@@ -22,6 +22,7 @@ abstract class Sender extends Attempt {
 
     /** Hands over all the bytes where they lie, or has the next windows filled. */
     final void prepare() {
+        moving();
         if (!staged() && preparedBytes == 0) {
             preparedBytes = bytes;
             handOver(new Piece(0, bytes, null));

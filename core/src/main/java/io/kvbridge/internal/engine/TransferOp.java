@@ -280,6 +280,16 @@ final class TransferOp extends Op implements Transfer {
     }
 
     @Override
+    String kind() {
+        return ticket.writable() ? "write-transfer" : "read-transfer";
+    }
+
+    @Override
+    String peer() {
+        return link == null ? ticket.owner().toString() : link.peer();
+    }
+
+    @Override
     String waitingFor() {
         if (!admitted()) {
             return link().welcomed() ? "the owner to admit it" : "a connection";

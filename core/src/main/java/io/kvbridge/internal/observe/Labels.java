@@ -1,0 +1,13 @@
+package io.kvbridge.internal.observe;
+
+import io.kvbridge.Reason;
+
+/** What tells one series from another. */
+public record Labels(String operation, String peer, String path, Reason reason) {
+    public static final String NO_PEER = "none";
+    public static final String SEVERAL_PEERS = "several";
+
+    Labels overflowing() {
+        return new Labels(operation, "other", "other", reason);
+    }
+}
