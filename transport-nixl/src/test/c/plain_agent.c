@@ -3,6 +3,7 @@
 // It registers a buffer whose byte i is (i % 251 + seed), with seed 0, and prints "<address> <metadata in hex>".
 // Then it answers each line of its input with one line:
 //   fill SEED         refills the buffer
+//   hide OFFSET       makes the page at that offset unreadable
 //   load HEX          loads another agent's metadata
 //   send NAME TEXT    notifies that agent
 //   receive           waits for a notification, and prints "<sender> <text>"
@@ -12,6 +13,7 @@
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
+#include <sys/mman.h>
 #include <unistd.h>
 
 #define MUST(call) ((call) == NIXL_CAPI_SUCCESS ? (void)0 : (fputs(#call " failed\n", stderr), exit(1)))
@@ -67,13 +69,14 @@ static void receive(void) {
 }
 
 int main(int argc, char **argv) {
-    if (argc != 3 || !(buffer = malloc(buffer_bytes = strtoul(argv[2], NULL, 10)))) return 2;
+    if (argc != 3 || !(buffer = valloc(buffer_bytes = strtoul(argv[2], NULL, 10)))) return 2;
     fill(0);
     start(argv[1]);
     char *line = NULL;
     for (size_t room = 0; puts(""), fflush(stdout), getline(&line, &room, stdin) > 0;) {
         char *command = strtok(line, " \n"), *argument = strtok(NULL, " \n"), *text = strtok(NULL, "\n");
         if (!strcmp(command, "fill")) fill(atoi(argument));
+        if (!strcmp(command, "hide")) MUST(mprotect(buffer + atol(argument), 1, PROT_NONE));
         if (!strcmp(command, "load")) load(argument);
         if (!strcmp(command, "send")) MUST(nixl_capi_gen_notif(agent, argument, text, strlen(text), NULL));
         if (!strcmp(command, "receive")) receive();

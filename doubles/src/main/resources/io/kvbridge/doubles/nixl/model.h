@@ -3,6 +3,7 @@
 // - A thread of the reader's agent moves the bytes, as a NIC would, with process_vm_readv. Releasing a request,
 //   deregistering, dropping a peer and an error status do not stop it. Only destroying the agent does.
 // - As over cma, the source cannot stop a read that has started. As over RDMA, a withdrawn key fails the next one.
+// - Only a request's last range decides its status. If another one fails, the connection breaks and nothing says so.
 // - Every error is -2. Where the real library crashes, or would open the process to the network, this aborts.
 #define _GNU_SOURCE
 #include <nixl.h>
@@ -56,6 +57,8 @@ struct peer {
     // A load that fails half way leaves the backend's connection behind, and the name can never be loaded again.
     bool ruined;
     unsigned epoch;
+    // The epoch in which a read from it failed, plus 1.
+    atomic_uint broken;
 };
 
 struct message {

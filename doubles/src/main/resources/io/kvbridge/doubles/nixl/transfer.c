@@ -13,6 +13,8 @@ struct prepared {
 struct job {
     struct job *next;
     atomic_int holders, status;
+    struct peer *peer;
+    unsigned epoch;
     pid_t pid;
     struct list from, to;
 };
@@ -35,17 +37,22 @@ static void let_go(struct job *job) {
     free(job);
 }
 
-static bool copy(struct agent *agent, struct job *job) {
-    for (size_t i = 0; i < job->from.count; i++) {
-        struct range *from = &job->from.ranges[i];
-        for (size_t done = 0, step; done < from->bytes; done += step) {
-            while (knobs[STALL] && !agent->closing) usleep(KNOB_POLL_MICROS);
-            step = from->bytes - done < STEP_BYTES ? from->bytes - done : STEP_BYTES;
-            char *to = (char *)job->to.ranges[i].address + done;
-            if (agent->closing || !read_process(job->pid, to, from->address + done, step)) return false;
-        }
+static bool copy_range(struct agent *agent, pid_t pid, const struct range *from, char *to) {
+    for (size_t done = 0, step; done < from->bytes; done += step) {
+        while (knobs[STALL] && !agent->closing) usleep(KNOB_POLL_MICROS);
+        step = from->bytes - done < STEP_BYTES ? from->bytes - done : STEP_BYTES;
+        if (agent->closing || !read_process(pid, to + done, from->address + done, step)) return false;
     }
     return true;
+}
+
+static bool copy(struct agent *agent, struct job *job) {
+    bool copied = false;
+    for (size_t i = 0; i < job->from.count; i++) {
+        copied = copy_range(agent, job->pid, &job->from.ranges[i], (char *)job->to.ranges[i].address);
+        if (!copied) job->peer->broken = job->epoch + 1;
+    }
+    return copied;
 }
 
 void *move_bytes(void *handle) {
@@ -115,6 +122,8 @@ static int new_request(struct agent *agent, struct peer *peer, struct job *job, 
         let_go(job);
         return FAILED;
     }
+    job->peer = peer;
+    job->epoch = peer->epoch;
     job->pid = peer->address.pid;
     struct request *request = *out = allocate(sizeof *request);
     *request = (struct request){job, peer, peer->epoch, prepared};
@@ -182,7 +191,7 @@ int nixl_capi_post_xfer_req(void *handle, void *request_handle, void *options) {
     if (request->posted || !request->peer->loaded) return FAILED;
     if (request->epoch != request->peer->epoch) crash("a request outlived its peer's metadata");
     request->posted = true;
-    if (!keys_are_good(request->job)) return fail(request);
+    if (request->peer->broken == request->epoch + 1 || !keys_are_good(request->job)) return fail(request);
 
     request->job->holders++;
     pthread_mutex_lock(&agent->lock);

@@ -2,7 +2,9 @@ package io.kvbridge.transport.nixl.internal;
 
 import io.kvbridge.UnavailableException;
 import io.kvbridge.bindings.NativeLibrary;
+import io.kvbridge.spi.ExitWatch;
 import io.kvbridge.spi.Memory;
+import io.kvbridge.spi.ProcessIdentity;
 import io.kvbridge.spi.Puller;
 import java.io.IOException;
 import java.util.Collections;
@@ -11,6 +13,8 @@ import java.util.List;
 import java.util.Set;
 import java.util.concurrent.CompletableFuture;
 import java.util.concurrent.ConcurrentHashMap;
+import java.util.concurrent.Executors;
+import java.util.concurrent.ScheduledExecutorService;
 import java.util.concurrent.TimeUnit;
 import java.util.concurrent.locks.ReentrantLock;
 import java.util.function.Consumer;
@@ -34,6 +38,10 @@ final class NixlPuller implements Puller {
     private final List<Reader> readers;
     private final Set<PlainAgent> plainAgents = ConcurrentHashMap.newKeySet();
     private final byte[] address;
+    private final ProcessIdentity self = ProcessIdentity.current();
+    private final ScheduledExecutorService exitThread = Executors.newSingleThreadScheduledExecutor(
+            Thread.ofPlatform().name("kvbridge-nixl-exits").daemon().factory());
+    private final ExitWatch exits = new ExitWatch(exitThread);
 
     private final ReentrantLock servingLock = new ReentrantLock();
     private final Agent serving;
@@ -97,12 +105,14 @@ final class NixlPuller implements Puller {
     @Override
     public Session open(boolean reads, Consumer<String> broken) throws IOException {
         checkOpen();
-        return reads ? new ReadingSession(this) : new ServingSession(address);
+        return reads ? new ReadingSession(this) : new ServingSession(address, self, exits);
     }
 
     @Override
     public void close() {
         closed = true;
+        exits.close();
+        exitThread.shutdownNow();
         readers.forEach(Reader::close);
         plainAgents.forEach(PlainAgent::close);
         long deadlineNanos = System.nanoTime() + READER_WAIT_NANOS;
@@ -115,6 +125,10 @@ final class NixlPuller implements Puller {
         } finally {
             servingLock.unlock();
         }
+    }
+
+    ProcessIdentity self() {
+        return self;
     }
 
     Backend backend() {

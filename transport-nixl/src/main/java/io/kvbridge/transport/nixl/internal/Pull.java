@@ -22,7 +22,7 @@ final class Pull {
     private final Link link;
     private final @Nullable Route route;
     private final Completion completion;
-    private final ArrayDeque<Route.Window> unproven = new ArrayDeque<>(MAX_WINDOWS);
+    private final ArrayDeque<Window> unproven = new ArrayDeque<>(MAX_WINDOWS);
     private long posted;
     private boolean failed;
     private boolean erred;
@@ -67,14 +67,14 @@ final class Pull {
     }
 
     /** After an exception the window stays unproven until {@link #abandonWindows}. */
-    void post(Route.Window window) throws IOException {
+    void post(Window window) throws IOException {
         unproven.add(window);
         posted = window.end();
         erred = true;
-        boolean succeeded = window.request().post();
+        boolean succeeded = window.post();
         erred = false;
         if (succeeded && unproven.size() == 1) {
-            unproven.remove().request().release();
+            unproven.remove().release();
         }
     }
 
@@ -84,10 +84,10 @@ final class Pull {
             return false;
         }
         erred = true;
-        boolean succeeded = unproven.element().request().poll();
+        boolean succeeded = unproven.element().poll();
         erred = false;
         if (succeeded) {
-            unproven.remove().request().release();
+            unproven.remove().release();
         }
         return succeeded;
     }
@@ -111,7 +111,7 @@ final class Pull {
             interrupted = true;
             erred = false;
             while (inFlight()) {
-                unproven.remove().request().release();
+                unproven.remove().release();
             }
         }
     }

@@ -20,7 +20,7 @@ final class ReadingAgent {
     }
 
     /** Makes a request, which is not yet posted. The peer's metadata and the route's key must be loaded. */
-    Route.Window window(String peer, Route route, long offset) throws IOException {
+    Window window(String peer, Route route, long offset) throws IOException {
         NixlRegistration destination = route.registration();
         PreparedLists local = destinations.get(destination);
         if (local == null) {

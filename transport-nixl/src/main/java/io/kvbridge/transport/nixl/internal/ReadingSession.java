@@ -20,10 +20,10 @@ final class ReadingSession implements Puller.Session {
         this.puller = puller;
     }
 
-    /** The source needs nothing of the reader's agent, which is replaced whenever a read must be forced. */
+    /** The source needs nothing of the reading agent, which may be replaced at any time: only which process it is in. */
     @Override
     public byte[] address() {
-        return new byte[0];
+        return puller.self().encode();
     }
 
     @Override

@@ -18,8 +18,8 @@ final class Route {
 
     record Destination(Runs runs, long start, NixlRegistration registration) {}
 
-    /** A request that reads the bytes from {@code start} up to {@code end}. */
-    record Window(ReadRequest request, long start, long end) {}
+    /** A request that reads the bytes up to {@code end}. */
+    private record Batch(ReadRequest request, long end, int ranges) {}
 
     /** A position that is the start of a block. */
     private record Block(Memory.Area plane, Runs runs, int position) {
@@ -85,11 +85,20 @@ final class Route {
     /** @param remote null if the source's planes cannot be prepared, because their extent is unknown */
     Window window(long offset, Agent agent, String peer, @Nullable PreparedLists remote, PreparedLists local)
             throws IOException {
-        Window prepared = remote == null ? null : ofBlocks(offset, agent, remote, local);
-        return prepared != null ? prepared : ofRanges(offset, agent, peer);
+        Batch prepared = remote == null ? null : ofBlocks(offset, agent, remote, local);
+        Batch batch = prepared != null ? prepared : ofRanges(offset, bytes, agent, peer);
+        try {
+            ReadRequest check = batch.ranges() == 1
+                    ? null
+                    : ofRanges(offset, offset + 1, agent, peer).request();
+            return new Window(offset, batch.end(), batch.request(), check);
+        } catch (IOException e) {
+            batch.request().release();
+            throw e;
+        }
     }
 
-    private @Nullable Window ofBlocks(long offset, Agent agent, PreparedLists remote, PreparedLists local)
+    private @Nullable Batch ofBlocks(long offset, Agent agent, PreparedLists remote, PreparedLists local)
             throws IOException {
         Block from = Block.at(source.runs(), source.start() + offset);
         Block to = Block.at(destination.runs(), destination.start() + offset);
@@ -113,24 +122,25 @@ final class Route {
         try (Arena arena = Arena.ofConfined()) {
             ReadRequest request =
                     ReadRequest.ofBlocks(agent, fromList, from.ids(count, arena), toList, to.ids(count, arena));
-            return new Window(request, offset, offset + count * blockBytes);
+            return new Batch(request, offset + count * blockBytes, count);
         }
     }
 
-    private Window ofRanges(long offset, Agent agent, String peer) throws IOException {
+    private Batch ofRanges(long offset, long limit, Agent agent, String peer) throws IOException {
         RunPairs pairs = new RunPairs(
                 source.runs().cursor(source.start() + offset),
                 destination.runs().cursor(destination.start() + offset),
-                bytes - offset);
+                limit - offset);
         try (DescriptorList from = new DescriptorList(source.place());
                 DescriptorList to = new DescriptorList(registration().regions().place())) {
             long taken = 0;
-            for (int runs = 0; runs < MAX_RUNS && taken < windowBytes && pairs.next(windowBytes); runs++) {
+            int runs = 0;
+            for (; runs < MAX_RUNS && taken < windowBytes && pairs.next(windowBytes); runs++) {
                 from.add(pairs.fromAddress(), pairs.length());
                 to.add(pairs.toAddress(), pairs.length());
                 taken += pairs.length();
             }
-            return new Window(ReadRequest.ofRanges(agent, peer, from, to), offset, offset + taken);
+            return new Batch(ReadRequest.ofRanges(agent, peer, from, to), offset + taken, runs);
         }
     }
 }

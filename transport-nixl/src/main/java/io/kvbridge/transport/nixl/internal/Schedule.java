@@ -176,7 +176,7 @@ final class Schedule {
 
     private void post(Pull pull, Set<Pull> queue) {
         Route route = pull.route();
-        Route.Window window;
+        Window window;
         try {
             ReadingAgent ready = agentFor(pull);
             if (route == null) {

@@ -1,15 +1,25 @@
 package io.kvbridge.transport.nixl.internal;
 
+import io.kvbridge.UnavailableException;
 import io.kvbridge.spi.Completion;
+import io.kvbridge.spi.ExitWatch;
+import io.kvbridge.spi.ProcessIdentity;
 import io.kvbridge.spi.Puller;
 import io.kvbridge.spi.RunPairs;
+import java.util.concurrent.RejectedExecutionException;
+import org.jspecify.annotations.Nullable;
 
-/** The source's end of a session. The serving agent answers every reader, and can stop none. */
+/** The source's end of a session. The serving agent answers every reader, and can stop none. The only proof that it can get by itself is that a reader on this host has exited. */
 final class ServingSession implements Puller.Session {
     private final byte[] address;
+    private final ProcessIdentity self;
+    private final ExitWatch exits;
+    private volatile @Nullable ProcessHandle reader;
 
-    ServingSession(byte[] address) {
+    ServingSession(byte[] address, ProcessIdentity self, ExitWatch exits) {
         this.address = address;
+        this.self = self;
+        this.exits = exits;
     }
 
     @Override
@@ -18,7 +28,14 @@ final class ServingSession implements Puller.Session {
     }
 
     @Override
-    public void connect(byte[] peerAddress) {}
+    public void connect(byte[] peerAddress) throws UnavailableException {
+        ProcessIdentity peer = ProcessIdentity.decode(peerAddress);
+        if (peer.host().equals(self.host())
+                && peer.pidNamespace().equals(self.pidNamespace())
+                && peer.pid() != self.pid()) {
+            reader = ProcessHandle.of(peer.pid()).orElse(null);
+        }
+    }
 
     @Override
     public Runnable pull(RunPairs runs, byte[] peerKey, Puller.Registration destination, Completion completion) {
@@ -31,5 +48,14 @@ final class ServingSession implements Puller.Session {
     }
 
     @Override
-    public void close(Runnable readersStopped) {}
+    public void close(Runnable readersStopped) {
+        ProcessHandle watched = reader;
+        if (watched != null) {
+            try {
+                exits.add(watched, readersStopped);
+            } catch (RejectedExecutionException e) {
+                // The transport has closed, so nobody waits for the proof.
+            }
+        }
+    }
 }

@@ -108,6 +108,29 @@ abstract class NixlFacts {
     }
 
     @Test
+    void overSharedMemoryAFailedRangeBeforeTheLastIsReportedAsSuccess() throws Exception {
+        disconnect();
+        source = new PlainProcess(library, SOURCE, RealNixl.PLAIN_OVER_SHARED_MEMORY);
+        agent = Agent.create(Agent.freshName(), Backend.choose(NixlOptions.parse(Map.of()), null), false);
+        agent.register(regions);
+        agent.load(SOURCE, source.metadata());
+        finish(post(source.address()));
+        destination.fill((byte) 0);
+        source.ask("hide 0");
+        try (DescriptorList from = new DescriptorList(Place.HOST);
+                DescriptorList to = new DescriptorList(Place.HOST)) {
+            for (int offset = 0; offset < BYTES; offset += 4096) {
+                from.add(source.address() + offset, 4096);
+                to.add(destination.address() + offset, 4096);
+            }
+            ReadRequest request = ReadRequest.ofRanges(agent, SOURCE, from, to);
+            var _ = request.post();
+            finish(request);
+        }
+        assertArrayEquals(new byte[4096], destination.asSlice(0, 4096).toArray(JAVA_BYTE));
+    }
+
+    @Test
     void everyErrorHasTheSameStatus() throws Exception {
         assertStatusIsMinusTwo(() -> request(source.address() + PlainProcess.BYTES - 1));
         assertStatusIsMinusTwo(() -> agent.unload("nobody"));

@@ -1,5 +1,7 @@
 package io.kvbridge.transport.nixl.internal;
 
+import static org.junit.jupiter.api.Assertions.assertNotEquals;
+
 import io.kvbridge.conformance.ChildJvm;
 import io.kvbridge.doubles.Cc;
 import java.io.BufferedReader;
@@ -57,6 +59,15 @@ final class PlainProcess implements AutoCloseable {
 
     ChildJvm child() {
         return child;
+    }
+
+    /** Thaws it. Over tcp, a source whose reader has left may abort as it wakes, before the thaw has returned. */
+    void wake() {
+        try {
+            child.thaw();
+        } catch (IOException e) {
+            assertNotEquals(0, child.process().onExit().join().exitValue());
+        }
     }
 
     String ask(String command) throws IOException {

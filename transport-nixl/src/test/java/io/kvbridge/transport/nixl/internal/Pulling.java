@@ -119,7 +119,7 @@ abstract class Pulling {
     void anIdleReaderSleepsUntilItIsWoken() throws Exception {
         rig.assertPullsRepeatedly(session, from, to);
         Thread reader = Thread.getAllStackTraces().keySet().stream()
-                .filter(thread -> thread.getName().startsWith("kvbridge-nixl"))
+                .filter(thread -> thread.getName().equals("kvbridge-nixl-0"))
                 .findAny()
                 .orElseThrow();
         Eventually.holds(() -> reader.getState() == Thread.State.WAITING);

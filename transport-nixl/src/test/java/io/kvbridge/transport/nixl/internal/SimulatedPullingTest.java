@@ -63,7 +63,7 @@ class SimulatedPullingTest extends Pulling {
         Heard heard = stalledPull(session, from, to);
         heard.cancel.run();
         heard.failure.get();
-        rig.connect(rig.source);
+        awaitTheReader();
         assertFalse(heard.proof.isDone());
 
         Knob.STALL.set(0);
@@ -90,6 +90,18 @@ class SimulatedPullingTest extends Pulling {
     }
 
     @Test
+    void metadataChangesOnlyOnceNoReadFromThatPeerIsInFlight() throws Exception {
+        Side successor = rig.filled(rig.source);
+        Heard first = stalledPull(session, from, to);
+        session.forget(from.registration().key());
+        Heard second = PullerRig.pull(session, successor, rig.empty(rig.host));
+        awaitTheReader();
+        Knob.STALL.set(0);
+        assertTrue(first.succeeded());
+        assertTrue(second.succeeded());
+    }
+
+    @Test
     void anErrorIsNoProof() throws Exception {
         Knob.STALL.set(1);
         Knob.FAIL_POSTS.set(1);
@@ -110,7 +122,7 @@ class SimulatedPullingTest extends Pulling {
                 to,
                 new RunPairs(from.blocks(ids, null).cursor(0), to.whole().cursor(0), PullerRig.BYTES));
         assertTrue(heard.failure.get().contains("registered memory"));
-        rig.connect(rig.source);
+        awaitTheReader();
         assertFalse(heard.proof.isDone());
         Knob.STALL.set(0);
         assertFalse(heard.succeeded());
@@ -154,6 +166,11 @@ class SimulatedPullingTest extends Pulling {
         rig.destination.close();
         assertFalse(heard.succeeded());
         assertEquals(1, Counter.AGENTS.get());
+    }
+
+    /** Returns once the reader has acted on all that it was asked before. */
+    private void awaitTheReader() throws IOException {
+        rig.connect(rig.destination);
     }
 
     /** The double moves an agent's requests in order, so an abandoned one would land before a new one. */
