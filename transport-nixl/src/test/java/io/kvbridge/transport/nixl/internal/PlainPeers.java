@@ -94,7 +94,10 @@ abstract class PlainPeers {
     @Test
     void blocksArriveAndNotificationsGoBothWays() throws Exception {
         assertReads(process, 0);
+        assertTradesNotifications();
+    }
 
+    void assertTradesNotifications() throws Exception {
         assertEquals("decode", process.ask("load " + HexFormat.of().formatHex(agent.metadata())));
         assertEquals(Optional.empty(), agent.receive(Duration.ZERO));
         for (String text : List.of("first", "x".repeat(64 << 10), "déjà vu")) {

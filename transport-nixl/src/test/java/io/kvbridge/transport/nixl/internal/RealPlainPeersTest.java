@@ -25,6 +25,7 @@ class RealPlainPeersTest extends PlainPeers {
     void onOneHostAllOfItWorksWithoutTcp() throws Exception {
         close();
         start(Map.of(), RealNixl.PLAIN_OVER_SHARED_MEMORY);
-        blocksArriveAndNotificationsGoBothWays();
+        assertReads(process, 0);
+        assertTradesNotifications();
     }
 }
