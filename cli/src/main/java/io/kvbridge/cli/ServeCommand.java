@@ -75,11 +75,10 @@ final class ServeCommand implements Callable<Integer> {
         Server server;
         if (secondProcess) {
             // Its one client is its parent, which has checked the transport and the sizes, and will kill it.
-            server = new Server(settings(), JOBS, new Budget(Long.MAX_VALUE));
+            server = listen(Long.MAX_VALUE);
         } else {
             bridge.requireTransport();
-            server = new Server(
-                    settings(), JOBS, new Budget(Objects.requireNonNullElse(mostBytes, Node.hostBytes() / 2)));
+            server = listen(Objects.requireNonNullElse(mostBytes, Node.hostBytes() / 2));
             Logging.showEvents();
             Runtime.getRuntime().addShutdownHook(new Thread(server::close, "kvbridge-shutdown"));
         }
@@ -87,6 +86,18 @@ final class ServeCommand implements Callable<Integer> {
         output.print(Map.of("address", server.address()), new Table().row(SecondProcess.READY + server.address()));
         new CountDownLatch(1).await();
         return 0;
+    }
+
+    private Server listen(long limit) {
+        Settings settings = settings();
+        try {
+            return new Server(settings, JOBS, new Budget(limit));
+        } catch (Failure e) {
+            // The library decides when a secret is needed, but cannot know how the command takes one.
+            throw e.getMessage().contains("needs a shared secret")
+                    ? Failure.usage(e.getMessage() + "; set " + BridgeOptions.SECRET_VARIABLE + ", or give --no-secret")
+                    : e;
+        }
     }
 
     private Settings settings() {

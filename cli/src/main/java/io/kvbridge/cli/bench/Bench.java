@@ -11,8 +11,8 @@ import org.jspecify.annotations.Nullable;
 /** The client's side of {@code bench}: warm up, time the batches, then compare the destination with the source. */
 public final class Bench {
     private static final long ROUND_NANOS = 250_000_000;
-    private static final int FEWEST_ROUNDS = 4;
-    private static final int MOST_ROUNDS = 24;
+    private static final long SHORTEST_WARMUP_NANOS = 1_000_000_000L;
+    private static final long LONGEST_WARMUP_NANOS = 6_000_000_000L;
     private static final long QUIET_COMPILE_MILLIS = 10;
 
     private final Peer peer;
@@ -37,11 +37,12 @@ public final class Bench {
             batches.run(fixed.toNanos());
         } else {
             long compiled = compileMillis();
-            for (int round = 1, quiet = 0; round <= MOST_ROUNDS && (round <= FEWEST_ROUNDS || quiet < 2); round++) {
+            int quietRounds = 0;
+            while (System.nanoTime() - start < (quietRounds < 2 ? LONGEST_WARMUP_NANOS : SHORTEST_WARMUP_NANOS)) {
                 batches.run(ROUND_NANOS);
                 long before = compiled;
                 compiled = compileMillis();
-                quiet = compiled - before < QUIET_COMPILE_MILLIS ? quiet + 1 : 0;
+                quietRounds = compiled - before < QUIET_COMPILE_MILLIS ? quietRounds + 1 : 0;
             }
         }
         batches.finish();

@@ -36,7 +36,8 @@ public final class Failure extends RuntimeException {
     /** An operation failed. A path that was asked for by name and does not reach the peer is "not here". */
     public static Failure failed(String what, Outcome outcome) {
         int exitCode = outcome.reason() == Reason.NO_PATH ? NOT_HERE : FAILED;
-        return new Failure(exitCode, what + ": " + outcome.reason() + ": " + outcome.detail(), outcome.reason());
+        String fix = outcome.reason() == Reason.UNAUTHENTICATED ? "; set the same KVBRIDGE_SECRET on both sides" : "";
+        return new Failure(exitCode, what + ": " + outcome.reason() + ": " + outcome.detail() + fix, outcome.reason());
     }
 
     /** Bad usage or bad input. */

@@ -117,11 +117,11 @@ public final class CachePlan {
 
     /** A prompt's whole blocks of keys and values, counted once however many ranks hold them. */
     public long kvBytes(int tokens) {
-        return layout.whole().bytes(tokens) - stateBytes(tokens);
+        return layout.whole().bytes(tokens) - stateBytes();
     }
 
-    long stateBytes(int tokens) {
-        return tokens == 0 ? 0 : layout.model().stateBytes();
+    long stateBytes() {
+        return layout.model().stateBytes();
     }
 
     /** What crosses the path for a chunk: all that the decode ranks hold of it. */

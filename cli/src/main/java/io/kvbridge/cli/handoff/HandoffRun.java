@@ -48,7 +48,7 @@ public final class HandoffRun {
                 progress.accept(String.format(
                         Locale.ROOT, "request %,d of %,d, %.2f GB/s", index + 1, prompts.size(), score.gbPerSecond()));
                 int tokens = prompts.get(index);
-                if (fault != null && tokens > 0 && (index % 2 == 1 || prompts.size() == 1)) {
+                if (fault != null && (index % 2 == 1 || prompts.size() == 1)) {
                     strike(fault, tokens);
                 } else {
                     move(index, tokens);
@@ -109,7 +109,7 @@ public final class HandoffRun {
             movedBytes += plan.movedBytes(chunk.tokens());
             done += chunk.tokens();
         } while (done < tokens);
-        score.succeeded(plan.kvBytes(tokens), plan.stateBytes(tokens), movedBytes, nanos);
+        score.succeeded(plan.kvBytes(tokens), plan.stateBytes(), movedBytes, nanos);
     }
 
     /** A peer that dies in mid-copy is lost, although the next message finds it unreachable. */

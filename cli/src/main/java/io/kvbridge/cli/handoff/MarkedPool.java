@@ -87,12 +87,10 @@ final class MarkedPool {
     }
 
     void finishPlane(int plane) {
-        if (lentCount > 0) {
-            bytes.visit(Access.OVERWRITE, plane, ids[0], ids[0] + 1, (_, block) -> {
-                pattern.write(block, seed, plane, 0);
-                return 0;
-            });
-        }
+        bytes.visit(Access.OVERWRITE, plane, ids[0], ids[0] + 1, (_, block) -> {
+            pattern.write(block, seed, plane, 0);
+            return 0;
+        });
     }
 
     /** Looks along the diagonal of planes and blocks, which spreads the places out in whatever order a path copies. */

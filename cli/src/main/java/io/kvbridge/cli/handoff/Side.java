@@ -64,7 +64,7 @@ final class Side {
             throw Failure.failed("the blocks of the last chunk have not come back");
         }
         Failure.require(
-                chunk.tokens() >= 0 && chunk.tokens() <= plan.chunkTokens(), "the chunk does not fit the pools");
+                chunk.tokens() >= 1 && chunk.tokens() <= plan.chunkTokens(), "the chunk does not fit the pools");
         boolean gated = prefill && (plan.job().layerwise() || chunk.holdBack());
         Staged next = new Staged();
         staged = next;

@@ -64,12 +64,12 @@ public final class Trace {
                 throw new IllegalArgumentException(line + " has " + FIELD + " twice");
             }
             double number = value.isNumeric() ? parser.getDoubleValue() : Double.NaN;
-            if (!(number >= 0 && number <= MOST_TOKENS && number == Math.rint(number))) {
+            if (!(number >= 1 && number <= MOST_TOKENS && number == Math.rint(number))) {
                 String text = parser.getString();
                 String shown = text.substring(0, Math.min(text.length(), 40));
                 throw new IllegalArgumentException(line + " has " + FIELD + " "
                         + (value == JsonToken.VALUE_STRING ? "\"" + shown + "\" in quotes" : shown)
-                        + ", and needs a whole number from 0 to " + MOST_TOKENS);
+                        + ", and needs a whole number from 1 to " + MOST_TOKENS);
             }
             tokens = (int) number;
         }
