@@ -1,6 +1,7 @@
 package io.kvbridge.conformance;
 
 import io.kvbridge.ConflictException;
+import io.kvbridge.Grant;
 import io.kvbridge.Operation;
 import io.kvbridge.QuarantinedException;
 import io.kvbridge.Reason;
@@ -53,14 +54,16 @@ final class DrainCases {
     }
 
     private static void quarantine(Scene scene, Mode mode) {
+        // A pipe's thread will be stuck, and must not be the one that keeps the time.
+        scene.options.put("io-threads", "2");
         // The source keeps its own long drain deadline: only the destination lacks proof.
         scene.source();
         scene.drainTimeout = scene.subject.scaled(Duration.ofMillis(200));
-        needPuller(scene, mode, "a pipe has nothing to drain: it touches memory only during a call");
         Party destination = scene.destination();
         Handoff handoff = new Handoff(scene, mode);
         handoff.startAndHold();
         destination.valve.ignoreForce();
+        scene.eventually("a read is stuck", destination.valve::stuck);
         Operation stuck = handoff.operation(Role.DESTINATION);
         Engine.Watch watch = handoff.watch(Role.DESTINATION);
         Engine.Waiter waiter = destination.engine.await(stuck, false);
@@ -103,6 +106,11 @@ final class DrainCases {
         scene.destination().worker.freeze();
         handoff.operation(Role.SOURCE).cancel();
         scene.expect("the verdict", scene.await("the verdict", handoff.watch(Role.SOURCE)::verdict), Reason.CANCELLED);
+        // Once a later deadline has passed, so has any wait that is far shorter than the grace.
+        Party source = scene.source();
+        Grant clock = source.bridge.grantRead(
+                source.within(Duration.ofMillis(20)), source.take(1).view());
+        source.expect("unused grant", clock, Reason.TIMED_OUT);
         Violation.EARLY_RELEASE.unless(
                 handoff.operation(Role.SOURCE).poll().isEmpty(), "the source settled within its grace, under a reader");
         handoff.from.checkHeld("its reader has not settled, and the grace has not passed");

@@ -35,6 +35,9 @@ final class Scene {
     Duration drainTimeout = NEVER;
     final Map<String, String> options = new HashMap<>();
 
+    /** How long threads and memory may take to go once the bridges have closed. */
+    Duration leakLimit;
+
     private final Crew crew;
     private final Map<Role, Party> main = new EnumMap<>(Role.class);
     private final List<Party> parties = new ArrayList<>();
@@ -46,8 +49,9 @@ final class Scene {
     Scene(Crew crew) {
         this.crew = crew;
         subject = crew.subject;
+        leakLimit = subject.waitLimit();
         // Small windows put many boundaries into each copy. No frozen peer is given up for its silence alone.
-        options.put("window-bytes", Long.toString(Math.max(64 * 1024, Long.highestOneBit(bytes() / 16))));
+        options.put("window-bytes", Integer.toString(PLANES * BLOCK_BYTES));
         options.put("bulk-pipes", "2");
         options.put("peer-timeout-millis", Long.toString(Duration.ofHours(1).toMillis()));
     }
@@ -102,7 +106,8 @@ final class Scene {
     /** Waits for a condition, and fails the case if the subject's patience runs out first. */
     void eventually(String what, BooleanSupplier condition) {
         Violation.HANG.unless(
-                waitFor(condition), "waited " + subject.waitLimit().toSeconds() + " s until " + what);
+                waitFor(subject.waitLimit(), condition),
+                "waited " + subject.waitLimit().toSeconds() + " s until " + what);
     }
 
     <T> T await(String what, Supplier<Optional<T>> value) {
@@ -110,11 +115,11 @@ final class Scene {
         return value.get().orElseThrow();
     }
 
-    private boolean waitFor(BooleanSupplier condition) {
+    private static boolean waitFor(Duration limit, BooleanSupplier condition) {
         long start = System.nanoTime();
         while (!condition.getAsBoolean()) {
             long waited = System.nanoTime() - start;
-            if (waited > subject.waitLimit().toNanos()) {
+            if (waited > limit.toNanos()) {
                 return false;
             }
             LockSupport.parkNanos(Math.clamp(waited / 4, 500_000, 50_000_000));
@@ -185,7 +190,7 @@ final class Scene {
         // One that the case restarted has no baseline yet.
         if (!worker.baseline.isEmpty()
                 && !grown(worker, false).isEmpty()
-                && !waitFor(() -> grown(worker, true).isEmpty())) {
+                && !waitFor(leakLimit, () -> grown(worker, true).isEmpty())) {
             throw Violation.LEAK.of("after its bridges closed, a worker has more " + grown(worker, true));
         }
     }

@@ -75,8 +75,8 @@ final class Soak {
             DrainCases.broken(handoffs.get());
             return "broken path";
         }
-        // From a quarter on, a whole window has arrived even if several pipes share the bytes.
-        long bytes = random.nextLong(scene.bytes() / 4, scene.bytes() - Scene.BLOCK_BYTES);
+        // From here on, a whole window has arrived even if several pipes share the bytes.
+        long bytes = random.nextLong(scene.bytes() * 3 / 8, scene.bytes() - Scene.BLOCK_BYTES);
         Handoff handoff = fault.prepare(role, handoffs, candidate -> candidate.holdAt(bytes));
         fault.endBoth(handoff, role);
         return fault == Fault.CANCEL ? "cancel" : "timeout";

@@ -38,17 +38,32 @@ final class Census {
             counts.add("native bytes=" + nativeBytes());
             counts.add("threads=" + threads());
             counts.add("descriptors=" + list(Path.of("/dev/fd")).size());
-            Path maps = Path.of("/proc/self/maps");
-            if (Files.exists(maps)) {
-                long shared = Files.readAllLines(maps, StandardCharsets.ISO_8859_1).stream()
-                        .filter(line -> line.charAt(line.indexOf(' ') + 4) == 's')
-                        .count();
-                counts.add("shared mappings=" + shared);
-            }
+            counts.addAll(mappings());
         } catch (IOException e) {
             throw new UncheckedIOException(e);
         }
         return counts;
+    }
+
+    /** What the JVM does not track: rings and devices are mapped shared, and large pools ask for huge pages. */
+    private static List<String> mappings() throws IOException {
+        Path maps = Path.of("/proc/self/smaps");
+        if (!Files.exists(maps)) {
+            return List.of();
+        }
+        long kibibytes = 0;
+        long shared = 0;
+        long huge = 0;
+        for (String line : Files.readAllLines(maps, StandardCharsets.ISO_8859_1)) {
+            if (line.startsWith("Size:")) {
+                kibibytes = Long.parseLong(
+                        line.substring("Size:".length(), line.indexOf("kB")).strip());
+            } else if (line.startsWith("VmFlags:")) {
+                shared += line.contains(" ms") ? kibibytes : 0;
+                huge += line.contains(" hg") ? kibibytes : 0;
+            }
+        }
+        return List.of("shared bytes=" + shared * 1024, "huge-page bytes=" + huge * 1024);
     }
 
     static long allocatedBytes() {

@@ -3,6 +3,7 @@ package io.kvbridge.conformance.worker;
 import io.kvbridge.spi.PipeTransport;
 import io.kvbridge.spi.Puller;
 import io.kvbridge.spi.Transport;
+import java.io.IOException;
 import java.util.ArrayList;
 import java.util.List;
 
@@ -13,6 +14,7 @@ final class Throttle implements Valve {
     private final List<Runnable> onOpen = new ArrayList<>();
     private long budget = OPEN;
     private boolean snapped;
+    private boolean stalled;
     private int unfinished;
     volatile boolean ignoresCancel;
     volatile boolean ignoresForce;
@@ -51,6 +53,25 @@ final class Throttle implements Valve {
         return budget == 0;
     }
 
+    /** Keeps a pipe's thread inside its read until the valve opens, as a page fault that is never served would. */
+    synchronized void stallIfAsked() throws IOException {
+        try {
+            while (ignoresForce && spent()) {
+                stalled = true;
+                wait();
+            }
+        } catch (InterruptedException _) {
+            throw new java.io.InterruptedIOException();
+        } finally {
+            stalled = false;
+        }
+    }
+
+    @Override
+    public synchronized boolean stuck() {
+        return pulls ? ignoresForce && holding() : stalled;
+    }
+
     /** True for one caller after each {@link #snap}. */
     synchronized boolean takeSnap() {
         boolean was = snapped;
@@ -84,6 +105,7 @@ final class Throttle implements Valve {
         ignoresForce = false;
         onOpen.forEach(Runnable::run);
         onOpen.clear();
+        notifyAll();
     }
 
     @Override

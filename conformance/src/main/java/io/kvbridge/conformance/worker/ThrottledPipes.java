@@ -11,6 +11,10 @@ import org.jspecify.annotations.Nullable;
 
 /** A pipe transport whose bulk pipes deliver only what a valve lets through. Control messages pass untouched. */
 record ThrottledPipes(PipeTransport real, Throttle valve) implements PipeTransport {
+    // A read this short is for what lies between two payloads, and goes a byte at a time, uncounted. So a budget of a
+    // whole copy holds back exactly the source's last confirm.
+    private static final int FRAMING_BYTES = 64;
+
     @Override
     public Pipe open(Line line, boolean dialer, boolean bulk) throws IOException {
         Pipe pipe = real.open(line, dialer, bulk);
@@ -43,22 +47,41 @@ record ThrottledPipes(PipeTransport real, Throttle valve) implements PipeTranspo
             if (valve.takeSnap()) {
                 throw new IOException("the conformance suite broke this pipe");
             }
-            long payloadBytes = payload == null ? 0 : bytes;
-            long allowed = valve.take(payloadBytes + rest.remaining());
-            int limit = rest.limit();
+            if (payload != null) {
+                valve.stallIfAsked();
+            }
+            if (valve.spent()) {
+                // The line stays readable, so its thread comes straight back.
+                LockSupport.parkNanos(200_000);
+                return 0;
+            }
+            if (!valve.shut()) {
+                return real.read(payload, bytes, rest);
+            }
+            if (payload == null && rest.remaining() <= FRAMING_BYTES) {
+                return readAtMost(null, 0, rest, 1);
+            }
+            long allowed = valve.take(payload == null ? rest.remaining() : bytes);
             long read = 0;
             try {
-                if (allowed == 0) {
-                    // The line stays readable, so its thread comes straight back.
-                    LockSupport.parkNanos(100_000);
-                    return 0;
+                if (allowed > 0) {
+                    read = payload == null
+                            ? readAtMost(null, 0, rest, (int) allowed)
+                            : readAtMost(payload, allowed, rest, 0);
                 }
-                rest.limit(rest.position() + (int) Math.max(0, allowed - payloadBytes));
-                read = real.read(payload, Math.min(allowed, payloadBytes), rest);
                 return read;
             } finally {
-                rest.limit(limit);
                 valve.finished(allowed - read);
+            }
+        }
+
+        private long readAtMost(@Nullable RunCursor payload, long bytes, ByteBuffer rest, int restBytes)
+                throws IOException {
+            int limit = rest.limit();
+            try {
+                return real.read(payload, bytes, rest.limit(Math.min(limit, rest.position() + restBytes)));
+            } finally {
+                rest.limit(limit);
             }
         }
 

@@ -17,8 +17,14 @@ public interface Valve {
     /** Makes held reads ignore a cancel until the valve opens: a drain that stalls until it is forced. */
     void ignoreCancel();
 
-    /** Makes held reads ignore force too: a drain that never ends. They go on writing once the valve opens. */
+    /**
+     * Makes a drain that never ends: a puller's held reads ignore force too, and a pipe's next read into the blocks does
+     * not return. They go on writing once the valve opens.
+     */
     void ignoreForce();
+
+    /** Whether {@link #ignoreForce} has caught a read. */
+    boolean stuck();
 
     /** Opens, and breaks the pipe or fails the read that it was holding. */
     void snap();
