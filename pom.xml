@@ -22,6 +22,7 @@
     <module>core</module>
     <module>transport-tcp</module>
     <module>kv</module>
+    <module>micrometer</module>
     <module>examples</module>
     <module>conformance</module>
     <module>transport-local</module>
@@ -95,6 +96,11 @@
       <dependency>
         <groupId>io.kvbridge</groupId>
         <artifactId>kvbridge-kv</artifactId>
+        <version>${project.version}</version>
+      </dependency>
+      <dependency>
+        <groupId>io.kvbridge</groupId>
+        <artifactId>kvbridge-micrometer</artifactId>
         <version>${project.version}</version>
       </dependency>
       <dependency>

@@ -14,7 +14,7 @@
     <maven.install.skip>true</maven.install.skip>
     <maven.deploy.skip>true</maven.deploy.skip>
     <!-- The optimizing compiler would change how Jlama rounds, at a moment that differs from run to run. -->
-    <test.jvm.options>--add-modules=jdk.incubator.vector -XX:TieredStopAtLevel=1</test.jvm.options>
+    <test.jvm.options>--enable-native-access=ALL-UNNAMED --add-modules=jdk.incubator.vector -XX:TieredStopAtLevel=1</test.jvm.options>
   </properties>
 
   <dependencies>
@@ -24,7 +24,16 @@
     </dependency>
     <dependency>
       <groupId>io.kvbridge</groupId>
+      <artifactId>kvbridge-micrometer</artifactId>
+    </dependency>
+    <dependency>
+      <groupId>io.kvbridge</groupId>
       <artifactId>kvbridge-transport-tcp</artifactId>
+      <scope>runtime</scope>
+    </dependency>
+    <dependency>
+      <groupId>io.kvbridge</groupId>
+      <artifactId>kvbridge-transport-local</artifactId>
       <scope>runtime</scope>
     </dependency>
     <dependency>

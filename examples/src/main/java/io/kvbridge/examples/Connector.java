@@ -71,7 +71,8 @@ public final class Connector {
             System.out.println("whole: " + connector.whole());
             System.out.println("layer-wise: " + connector.layerwise());
             System.out.println("after a cached prefix: " + connector.afterPrefix(new int[] {20, 21, 22}));
-            System.out.println("load 8,192 tokens: " + connector.shouldLoad(12.5));
+            System.out.println("load 8,192 tokens: "
+                    + connector.shouldLoad(decode, prefill.address().orElseThrow()));
         }
     }
 
@@ -135,9 +136,9 @@ public final class Connector {
         }
     }
 
-    private boolean shouldLoad(double gbPerSecond) {
+    private boolean shouldLoad(Bridge bridge, String prefillAddress) {
         LoadOrRecompute question = LoadOrRecompute.of(layout.model(), 8192, 400);
-        return question.shouldLoad(gbPerSecond);
+        return question.shouldLoad(bridge, prefillAddress, 12.5);
     }
 
     /** Stands for the round trip in which decode asks every prefill rank for its ticket. */

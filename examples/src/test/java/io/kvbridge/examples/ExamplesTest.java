@@ -33,6 +33,12 @@ class ExamplesTest {
         assertTrue(output.matches("(?s).*all at once [\\d.]+ ms, layer-wise [\\d.]+ ms, ratio.*"), output);
     }
 
+    @Test
+    void theObserverSeesTheGrantThatHoldsABlockAndTheReadThatFollows() throws Throwable {
+        String output = output(() -> Observing.main(new String[0]));
+        assertTrue(output.matches("(?s).*a read grant.*read-transfer .*count 1, 6291456 bytes.* GB/s.*"), output);
+    }
+
     private static String output(Executable example) throws Throwable {
         PrintStream original = System.out;
         ByteArrayOutputStream captured = new ByteArrayOutputStream();

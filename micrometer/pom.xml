@@ -1,0 +1,34 @@
+<?xml version="1.0" encoding="UTF-8"?>
+<project xmlns="http://maven.apache.org/POM/4.0.0">
+  <modelVersion>4.0.0</modelVersion>
+  <parent>
+    <groupId>io.kvbridge</groupId>
+    <artifactId>kvbridge-parent</artifactId>
+    <version>0.1.0</version>
+  </parent>
+
+  <artifactId>kvbridge-micrometer</artifactId>
+  <description>Publishes a bridge's statistics to a Micrometer registry.</description>
+
+  <dependencies>
+    <dependency>
+      <groupId>io.kvbridge</groupId>
+      <artifactId>kvbridge-core</artifactId>
+    </dependency>
+    <dependency>
+      <groupId>io.micrometer</groupId>
+      <artifactId>micrometer-core</artifactId>
+      <version>1.18.1</version>
+    </dependency>
+    <dependency>
+      <groupId>io.kvbridge</groupId>
+      <artifactId>kvbridge-transport-tcp</artifactId>
+      <scope>test</scope>
+    </dependency>
+    <dependency>
+      <groupId>org.slf4j</groupId>
+      <artifactId>slf4j-simple</artifactId>
+      <scope>test</scope>
+    </dependency>
+  </dependencies>
+</project>
