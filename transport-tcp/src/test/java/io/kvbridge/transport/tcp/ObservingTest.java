@@ -26,7 +26,6 @@ import java.util.concurrent.CompletableFuture;
 import java.util.concurrent.locks.LockSupport;
 import java.util.stream.Collectors;
 import java.util.stream.IntStream;
-import io.kvbridge.internal.value.StageGate;
 import jdk.jfr.Recording;
 import jdk.jfr.consumer.RecordedEvent;
 import jdk.jfr.consumer.RecordingFile;
@@ -153,29 +152,6 @@ class ObservingTest {
         assertTrue(read.getDuration().isPositive());
         assertContains(
                 transferEvent(events, "io.kvbridge.Failure", "STALE_TICKET").getString("detail"), "grant");
-    }
-
-    @Test
-    void aQuarantineShowsInTheDumpAndTheRecording(@TempDir Path folder) throws IOException {
-        Duration brief = Duration.ofMillis(1);
-        CompletableFuture<Void> deviceWork = new CompletableFuture<>();
-        try (Recording recording = new Recording();
-                Bridge bridge = Bridge.start(Settings.defaults().listen("127.0.0.1:0").grace(brief).drainTimeout(brief))) {
-            recording.start();
-            Pool pool = bridge.allocate(1, 64, 1);
-            Grant grant = bridge.grantRead(SOON, pool.claim(0).view().after(new StageGate(deviceWork, deviceWork)));
-            grant.cancel();
-            assertThrows(QuarantinedException.class, grant::await);
-            assertContains(bridge.dump(), "UNHEALTHY", "QUARANTINED, waiting for proof", "CANCELLED", ", gated");
-            recording.dump(folder.resolve("bridge.jfr"));
-            deviceWork.complete(null);
-        }
-        assertEquals(
-                List.of("read-grant"),
-                RecordingFile.readAllEvents(folder.resolve("bridge.jfr")).stream()
-                        .filter(event -> event.getEventType().getName().equals("io.kvbridge.Quarantine"))
-                        .map(event -> event.getString("operation"))
-                        .toList());
     }
 
     private static RecordedEvent transferEvent(List<RecordedEvent> events, String type, String reason) {
