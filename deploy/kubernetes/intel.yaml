@@ -1,0 +1,63 @@
+# Qualifies two B60s, through Intel's device plugin. The runtime must let a non-root user open the devices
+# (in containerd, device_ownership_from_security_context).
+# Fill it in with ./render, which takes only a pinned image.
+apiVersion: batch/v1
+kind: Job
+metadata:
+  generateName: kvbridge-qualify-b60-
+spec:
+  # A run that is repeated until it passes proves little.
+  backoffLimit: 0
+  activeDeadlineSeconds: 3600
+  template:
+    metadata:
+      labels:
+        app.kubernetes.io/name: kvbridge-qualify
+    spec:
+      restartPolicy: Never
+      automountServiceAccountToken: false
+      enableServiceLinks: false
+      # The pod's first process then reaps the workers' orphans.
+      shareProcessNamespace: true
+      terminationGracePeriodSeconds: 60
+      securityContext:
+        runAsNonRoot: true
+        runAsUser: 65532
+        runAsGroup: 65532
+        fsGroup: 65532
+        seccompProfile:
+          type: RuntimeDefault
+      containers:
+        - name: qualify
+          image: IMAGE_BY_DIGEST
+          args: [qualify, --profile, b60, --out, /reports/$(POD_NAME)]
+          env:
+            - name: POD_NAME
+              valueFrom:
+                fieldRef:
+                  fieldPath: metadata.name
+          resources:
+            requests:
+              cpu: "8"
+            limits:
+              memory: 32Gi
+              gpu.intel.com/xe: 2
+          securityContext:
+            allowPrivilegeEscalation: false
+            readOnlyRootFilesystem: true
+            capabilities:
+              drop: [ALL]
+          volumeMounts:
+            - {name: reports, mountPath: /reports}
+            - {name: scratch, mountPath: /tmp}
+            - {name: shm, mountPath: /dev/shm}
+      volumes:
+        - name: reports
+          persistentVolumeClaim:
+            claimName: kvbridge-reports
+        - name: scratch
+          emptyDir: {}
+        - name: shm
+          emptyDir:
+            medium: Memory
+            sizeLimit: 1Gi

@@ -1,0 +1,20 @@
+# Apply once in the Jobs' namespace: a place for the reports, and no network for the pods.
+apiVersion: v1
+kind: PersistentVolumeClaim
+metadata:
+  name: kvbridge-reports
+spec:
+  accessModes: [ReadWriteOnce]
+  resources:
+    requests:
+      storage: 1Gi
+---
+apiVersion: networking.k8s.io/v1
+kind: NetworkPolicy
+metadata:
+  name: kvbridge-qualify
+spec:
+  podSelector:
+    matchLabels:
+      app.kubernetes.io/name: kvbridge-qualify
+  policyTypes: [Ingress, Egress]
