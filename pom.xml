@@ -31,6 +31,7 @@
     <module>transport-nixl</module>
     <module>transport-rdma</module>
     <module>gpu</module>
+    <module>hw-profiles</module>
     <module>cli</module>
   </modules>
 

@@ -53,6 +53,10 @@
       <scope>runtime</scope>
     </dependency>
     <dependency>
+      <groupId>io.kvbridge</groupId>
+      <artifactId>kvbridge-hw-profiles</artifactId>
+    </dependency>
+    <dependency>
       <groupId>info.picocli</groupId>
       <artifactId>picocli</artifactId>
     </dependency>

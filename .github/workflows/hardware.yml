@@ -53,12 +53,12 @@ jobs:
         env:
           IMAGE: ${{ vars.KVBRIDGE_BUILD_IMAGE }}
         run: |
-          trusted/deploy/in-container build "$IMAGE" subject kvbridge.tar
-          echo "sha256=$(sha256sum kvbridge.tar | cut -d' ' -f1)" >>"$GITHUB_OUTPUT"
+          trusted/deploy/in-container build "$IMAGE" subject kvbridge.tar.gz
+          echo "sha256=$(sha256sum kvbridge.tar.gz | cut -d' ' -f1)" >>"$GITHUB_OUTPUT"
       - uses: actions/upload-artifact@bbbca2ddaa5d8feaa63e36b76fdaad77386f024f  # v7.0.0
         with:
           name: bundle
-          path: kvbridge.tar
+          path: kvbridge.tar.gz
           if-no-files-found: error
 
   qualify:
@@ -87,10 +87,10 @@ jobs:
       - name: Check that it is the bundle that was built
         env:
           SHA256: ${{ needs.build.outputs.sha256 }}
-        run: echo "$SHA256  $RUNNER_TEMP/bundle/kvbridge.tar" | sha256sum --check
+        run: echo "$SHA256  $RUNNER_TEMP/bundle/kvbridge.tar.gz" | sha256sum --check
       # Exit 3 fails this step too: a runner that has lost its GPU must not look green.
       - name: Qualify, and check the report
-        run: deploy/in-container qualify "$IMAGE" "$RUNNER_TEMP/bundle/kvbridge.tar" "$PROFILE" "$COMMIT" "$RUNNER_TEMP/report"
+        run: deploy/in-container qualify "$IMAGE" "$RUNNER_TEMP/bundle/kvbridge.tar.gz" "$PROFILE" "$COMMIT" "$RUNNER_TEMP/report"
       - uses: actions/upload-artifact@bbbca2ddaa5d8feaa63e36b76fdaad77386f024f  # v7.0.0
         if: always()
         with:

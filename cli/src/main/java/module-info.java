@@ -8,6 +8,7 @@ open module io.kvbridge.cli {
     requires info.picocli;
     requires io.kvbridge;
     requires io.kvbridge.conformance;
+    requires io.kvbridge.hwprofiles;
     requires io.kvbridge.kv;
     requires jdk.management;
     requires org.slf4j;

@@ -13,10 +13,15 @@ final class Build implements IVersionProvider {
         return stamp().getProperty("commit");
     }
 
+    /** Whether the tree had uncommitted changes. */
+    static boolean modified() {
+        return Boolean.parseBoolean(stamp().getProperty("modified"));
+    }
+
     @Override
     public String[] getVersion() {
         Properties stamp = stamp();
-        String changes = Boolean.parseBoolean(stamp.getProperty("modified")) ? ", modified" : "";
+        String changes = modified() ? ", modified" : "";
         return new String[] {"kvbridge " + stamp.getProperty("version") + " (commit " + commit() + changes + ")"};
     }
 

@@ -29,6 +29,9 @@ import picocli.CommandLine.UnmatchedArgumentException;
             ServeCommand.class,
             PlanCommand.class,
             DoctorCommand.class,
+            QualifyCommand.class,
+            QualifyPeerCommand.class,
+            CheckReportCommand.class,
             CommandLine.HelpCommand.class
         },
         footerHeading = "%nExamples:%n",

@@ -29,6 +29,11 @@ public interface Engine {
 
     boolean simulated();
 
+    long pid();
+
+    /** Makes every bridge's containment hook end the process with this status, as an engine's would. */
+    void haltOnContainment(int status);
+
     Options options();
 
     Ticket decode(String ticket);

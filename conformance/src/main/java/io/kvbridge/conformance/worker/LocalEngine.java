@@ -37,6 +37,7 @@ final class LocalEngine implements Engine, AutoCloseable {
     private final List<Grant> grants = new ArrayList<>();
     private @Nullable Gpu gpu;
     private boolean available;
+    private volatile Runnable contain = () -> {};
     private boolean simulated;
 
     LocalEngine(List<String> arguments, Dispatcher dispatcher) {
@@ -71,7 +72,10 @@ final class LocalEngine implements Engine, AutoCloseable {
         }
         Throttle valve = new Throttle();
         AtomicInteger containments = new AtomicInteger();
-        settings = settings.onQuarantine(_ -> containments.incrementAndGet());
+        settings = settings.onQuarantine(_ -> {
+            containments.incrementAndGet();
+            contain.run();
+        });
         return new LocalNode(
                 Bridge.start(((Instrumented) settings).wrapTransports(valve::wrap)), gpu, valve, containments);
     }
@@ -102,6 +106,16 @@ final class LocalEngine implements Engine, AutoCloseable {
     @Override
     public boolean simulated() {
         return simulated;
+    }
+
+    @Override
+    public long pid() {
+        return ProcessHandle.current().pid();
+    }
+
+    @Override
+    public void haltOnContainment(int status) {
+        contain = () -> Runtime.getRuntime().halt(status);
     }
 
     @Override

@@ -1,0 +1,147 @@
+package io.kvbridge.cli;
+
+import io.kvbridge.Settings;
+import io.kvbridge.cli.console.Failure;
+import io.kvbridge.cli.console.Output;
+import io.kvbridge.cli.console.Table;
+import io.kvbridge.hwprofiles.Plan;
+import io.kvbridge.hwprofiles.Qualification;
+import io.kvbridge.hwprofiles.profile.Profile;
+import io.kvbridge.hwprofiles.report.CaseResult;
+import io.kvbridge.hwprofiles.report.Report;
+import io.kvbridge.hwprofiles.report.ReportFolder;
+import io.kvbridge.hwprofiles.report.Status;
+import io.kvbridge.hwprofiles.worker.PeerNode;
+import java.io.IOException;
+import java.nio.file.AccessDeniedException;
+import java.nio.file.Path;
+import java.time.Duration;
+import java.util.ArrayList;
+import java.util.List;
+import java.util.Locale;
+import java.util.Map;
+import java.util.Objects;
+import java.util.concurrent.Callable;
+import java.util.concurrent.CompletableFuture;
+import java.util.concurrent.TimeUnit;
+import org.jspecify.annotations.Nullable;
+import picocli.CommandLine.Command;
+import picocli.CommandLine.Mixin;
+import picocli.CommandLine.Option;
+
+@Command(
+        name = "qualify",
+        description = {
+            "Say whether KV transfer is correct, fenced and fast on this machine.",
+            "It writes report.json, junit.xml and report.html, after a failure or Ctrl-C too."
+        },
+        footer = {
+            "  kvbridge qualify --profile cpu",
+            "  kvbridge qualify --profile b200 --out reports/node-7",
+            "  KVBRIDGE_SECRET=... kvbridge qualify --profile b200-rdma --peer node-8:7400"
+        })
+final class QualifyCommand implements Callable<Integer> {
+    /** How long Ctrl-C waits for the workers to end and the report to be written. */
+    private static final Duration STOP_LIMIT = Duration.ofSeconds(50);
+
+    @Mixin
+    private ProfileOption profileOption = new ProfileOption();
+
+    @Option(names = "--out", paramLabel = "DIR", description = "Where the reports go (default: qualification/PROFILE).")
+    private @Nullable Path out;
+
+    @Option(names = "--peer", paramLabel = "ADDRESS", description = "A second node's running 'kvbridge qualify-peer'.")
+    private String peer = "";
+
+    @Option(names = "--list", description = "Print the profile's cases, and run nothing.")
+    private boolean list;
+
+    @Option(
+            names = "--only",
+            paramLabel = "TEXT",
+            description = "Run just the cases whose names contain this; repeat it for more. The rest fail.")
+    private List<String> only = new ArrayList<>();
+
+    @Option(names = "--simulated", description = "Rehearse on test doubles or on another model. No case can pass.")
+    private boolean simulated;
+
+    @Mixin
+    private Output output = new Output();
+
+    @Override
+    public Integer call() {
+        Profile profile = profileOption.read();
+        if (list) {
+            Table names = new Table();
+            profile.caseNames().forEach(names::row);
+            output.print(Map.of("cases", profile.caseNames()), names);
+            return 0;
+        }
+        check(profile);
+        Path folder = Objects.requireNonNullElse(out, Path.of("qualification", profile.name()));
+        Plan plan = new Plan(profile, folder, peer, simulated, only, Build.commit(), Build.modified(), Main.class);
+        Qualification run = new Qualification(plan, this::show);
+        CompletableFuture<Boolean> written = new CompletableFuture<>();
+        Runtime.getRuntime().addShutdownHook(new Thread(() -> {
+            run.cancel();
+            written.completeOnTimeout(false, STOP_LIMIT.toSeconds(), TimeUnit.SECONDS)
+                    .join();
+        }));
+        try {
+            return conclude(run.run(), folder);
+        } catch (IOException e) {
+            String cause = e instanceof AccessDeniedException ? ": permission denied" : "";
+            throw Failure.usage("cannot write the reports to " + folder + ": " + e.getMessage() + cause);
+        } finally {
+            written.complete(true);
+        }
+    }
+
+    private void check(Profile profile) {
+        for (String text : only) {
+            Failure.require(
+                    profile.caseNames().stream().anyMatch(name -> name.contains(text)),
+                    "--only '" + text + "' matches no case; --list shows them");
+        }
+        if (!peer.isEmpty()) {
+            Failure.require(profile.needsPeer(), "the profile " + profile.name() + " has no use for --peer");
+            try {
+                var _ = Settings.defaults().advertise(peer).secret(PeerNode.secret());
+            } catch (IllegalArgumentException e) {
+                throw Failure.usage("--peer: " + e.getMessage());
+            }
+        }
+    }
+
+    private void show(CaseResult result) {
+        String word = result.status() == Status.NOT_RUN_HARDWARE
+                ? "simulated"
+                : result.status().name();
+        String detail = result.status() == Status.NOT_RUN_HARDWARE
+                ? ""
+                : result.detail().lines().findFirst().orElse("");
+        output.err()
+                .println(String.format(
+                        Locale.ROOT,
+                        "%s %5.1f s  %s",
+                        word,
+                        result.seconds(),
+                        Output.plain(result.name() + "  " + detail)));
+    }
+
+    private int conclude(Report report, Path folder) {
+        output.print(
+                report,
+                new Table()
+                        .row("verdict", report.verdict() + (report.simulated() ? " (simulated)" : ""))
+                        .row("profile", report.profile())
+                        .row("cases", report.tally())
+                        .row("commit", report.commit() + (report.dirty() ? ", with uncommitted changes" : ""))
+                        .row("report", folder.resolve(ReportFolder.HTML).toString()));
+        return switch (report.verdict()) {
+            case PASS -> 0;
+            case FAIL -> output.endWith(Failure.failed(report.reason()));
+            case NOT_RUN_HARDWARE -> output.endWith(Failure.notHere(report.reason()));
+        };
+    }
+}

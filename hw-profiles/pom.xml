@@ -1,0 +1,36 @@
+<?xml version="1.0" encoding="UTF-8"?>
+<project xmlns="http://maven.apache.org/POM/4.0.0">
+  <modelVersion>4.0.0</modelVersion>
+  <parent>
+    <groupId>io.kvbridge</groupId>
+    <artifactId>kvbridge-parent</artifactId>
+    <version>0.1.0</version>
+  </parent>
+
+  <artifactId>kvbridge-hw-profiles</artifactId>
+  <description>Machine profiles, and the runner that qualifies a machine against one.</description>
+
+  <dependencies>
+    <dependency>
+      <groupId>io.kvbridge</groupId>
+      <artifactId>kvbridge-core</artifactId>
+    </dependency>
+    <dependency>
+      <groupId>io.kvbridge</groupId>
+      <artifactId>kvbridge-conformance</artifactId>
+    </dependency>
+    <dependency>
+      <groupId>io.kvbridge</groupId>
+      <artifactId>kvbridge-gpu</artifactId>
+    </dependency>
+    <dependency>
+      <groupId>tools.jackson.core</groupId>
+      <artifactId>jackson-databind</artifactId>
+    </dependency>
+    <dependency>
+      <groupId>org.slf4j</groupId>
+      <artifactId>slf4j-simple</artifactId>
+      <scope>test</scope>
+    </dependency>
+  </dependencies>
+</project>

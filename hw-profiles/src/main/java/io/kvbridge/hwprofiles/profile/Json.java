@@ -1,0 +1,50 @@
+package io.kvbridge.hwprofiles.profile;
+
+import java.io.IOException;
+import java.io.InputStream;
+import java.nio.file.AccessDeniedException;
+import java.nio.file.Files;
+import java.nio.file.NoSuchFileException;
+import java.nio.file.Path;
+import tools.jackson.core.JacksonException;
+import tools.jackson.core.StreamReadFeature;
+import tools.jackson.databind.DeserializationFeature;
+import tools.jackson.databind.JsonNode;
+import tools.jackson.databind.json.JsonMapper;
+
+/** The one JSON dialect of profiles, reports and workers' events: no repeated key, and no field left out. */
+public final class Json {
+    public static final JsonMapper MAPPER = JsonMapper.builder()
+            .enable(StreamReadFeature.STRICT_DUPLICATE_DETECTION)
+            .enable(DeserializationFeature.FAIL_ON_TRAILING_TOKENS)
+            .enable(DeserializationFeature.FAIL_ON_MISSING_CREATOR_PROPERTIES)
+            .enable(DeserializationFeature.FAIL_ON_NULL_CREATOR_PROPERTIES)
+            .build();
+
+    private Json() {}
+
+    /** Reads a user's file, which must hold one object. */
+    public static JsonNode read(Path file, int limitMiB) {
+        try (InputStream in = Files.newInputStream(file)) {
+            byte[] bytes = in.readNBytes((limitMiB << 20) + 1);
+            if (bytes.length > limitMiB << 20) {
+                throw new BadInputException(file + " is larger than the limit of " + limitMiB + " MiB");
+            }
+            JsonNode root = MAPPER.readTree(bytes);
+            if (!root.isObject()) {
+                throw new BadInputException(file + " must hold one JSON object");
+            }
+            return root;
+        } catch (NoSuchFileException e) {
+            throw new BadInputException(file + " does not exist");
+        } catch (AccessDeniedException e) {
+            throw new BadInputException("cannot read " + file + ": permission denied");
+        } catch (IOException e) {
+            throw new BadInputException("cannot read " + file + ": " + e.getMessage());
+        } catch (JacksonException e) {
+            String line =
+                    e.getLocation() == null ? "" : " at line " + e.getLocation().getLineNr();
+            throw new BadInputException(file + " is not valid JSON" + line + ": " + e.getOriginalMessage());
+        }
+    }
+}

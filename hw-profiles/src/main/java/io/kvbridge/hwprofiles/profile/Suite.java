@@ -1,0 +1,75 @@
+package io.kvbridge.hwprofiles.profile;
+
+import java.util.List;
+import java.util.Map;
+import java.util.Optional;
+import java.util.stream.Stream;
+
+/**
+ * Cases that share a path and devices, and run in one worker.
+ *
+ * @param path the only path that the bridges may use
+ * @param outcomePath what outcomes may name, which also tells staged from direct
+ * @param sources where each source rank's memory lies: {@code host}, or a GPU such as {@code cuda:0}
+ * @param peer the side that is on a second node, "source" or "destination"; empty if neither is
+ */
+public record Suite(
+        String name,
+        String path,
+        List<String> outcomePath,
+        List<String> sources,
+        List<String> destinations,
+        Map<String, String> options,
+        String peer,
+        List<String> cases,
+        List<Floor> speed,
+        List<KnownGap> knownGaps) {
+
+    public static final String HOST = "host";
+    /** The path of copies that a GPU's driver makes within one process. */
+    public static final String DEVICE = "device";
+
+    /** A batch whose rate must be at least {@code floor} times that of a baseline from the same run. */
+    public record Floor(int blocks, long blockBytes, String baseline, double floor) {
+        public String caseName() {
+            return "speed-" + blocks + "x" + blockBytes;
+        }
+    }
+
+    /** A case that must fail, with {@code failsWith} in its message. */
+    public record KnownGap(String name, String failsWith, String why) {}
+
+    /** The cases in the order in which they run. */
+    public List<String> work() {
+        return Stream.concat(cases.stream(), speed.stream().map(Floor::caseName))
+                .toList();
+    }
+
+    public boolean inOneProcess() {
+        return path.equals(DEVICE);
+    }
+
+    public boolean usesPeer() {
+        return !peer.isEmpty();
+    }
+
+    public boolean peerIsSource() {
+        return peer.equals("source");
+    }
+
+    public String fullName(String caseName) {
+        return name + "/" + caseName;
+    }
+
+    public Optional<Floor> floorOf(String caseName) {
+        return speed.stream().filter(floor -> floor.caseName().equals(caseName)).findFirst();
+    }
+
+    public Optional<KnownGap> gapOf(String caseName) {
+        return knownGaps.stream().filter(gap -> gap.name().equals(caseName)).findFirst();
+    }
+
+    public Stream<String> places() {
+        return Stream.concat(sources.stream(), destinations.stream());
+    }
+}

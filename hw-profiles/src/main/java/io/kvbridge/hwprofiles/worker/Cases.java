@@ -1,0 +1,81 @@
+package io.kvbridge.hwprofiles.worker;
+
+import io.kvbridge.hwprofiles.profile.Catalog;
+import io.kvbridge.hwprofiles.profile.Suite;
+import java.util.LinkedHashMap;
+import java.util.Map;
+import java.util.Optional;
+import java.util.Set;
+import java.util.function.Consumer;
+
+/** Which cases there are, and what each needs of its suite. */
+public final class Cases implements Catalog {
+    private static final Set<String> CONTRACT = Set.copyOf(io.kvbridge.conformance.Suite.names());
+
+    /** Whether the case holds only if the supervisor sees all its ranks exit. */
+    public static boolean endsInExits(String name) {
+        return name.equals(RankCases.CONTAINMENT);
+    }
+
+    @Override
+    public Optional<String> refuseCase(Suite suite, String name) {
+        if (RankCases.NAMES.contains(name)) {
+            return unless(
+                            suite.sources().size() > 1 && suite.destinations().size() > 1 && !suite.usesPeer(),
+                            "needs at least two ranks a side, all on this node")
+                    .or(() -> betweenBridges(suite));
+        }
+        if (GpuCases.isCheck(name)) {
+            return oneRankASide(suite).or(() -> GpuCases.refuseCheck(suite, name));
+        }
+        return unless(
+                        CONTRACT.contains(name),
+                        "is not a known case; 'kvbridge qualify --profile NAME --list' shows some")
+                .or(() -> oneRankASide(suite))
+                .or(() -> betweenBridges(suite));
+    }
+
+    @Override
+    public Optional<String> refuseBaseline(Suite suite, Suite.Floor floor) {
+        if (floor.baseline().equals(GpuCases.BASELINE)) {
+            return oneRankASide(suite).or(() -> GpuCases.refuseBenchmark(suite, floor));
+        }
+        return unless(
+                        SpeedCases.BASELINES.contains(floor.baseline()),
+                        "is not one of " + String.join(", ", SpeedCases.BASELINES) + ", " + GpuCases.BASELINE)
+                .or(() -> unless(floor.blocks() * floor.blockBytes() <= 1 << 30, "takes batches of up to 1 GiB"))
+                .or(() -> oneRankASide(suite))
+                .or(() -> betweenBridges(suite));
+    }
+
+    /** What runs each of a job's cases. Nothing has started yet. */
+    static Map<String, Performer> performers(Job job, Consumer<Event> events) {
+        Performer contract = new ContractCases(job);
+        Performer ranks = new RankCases(job, events);
+        Map<String, Performer> performers = new LinkedHashMap<>();
+        for (String name : job.cases()) {
+            String baseline =
+                    job.ownSuite().floorOf(name).map(Suite.Floor::baseline).orElse("");
+            if (SpeedCases.BASELINES.contains(baseline)) {
+                performers.put(name, new SpeedCases(job));
+            } else if (baseline.equals(GpuCases.BASELINE) || GpuCases.isCheck(name)) {
+                performers.put(name, new GpuCases(job));
+            } else {
+                performers.put(name, RankCases.NAMES.contains(name) ? ranks : contract);
+            }
+        }
+        return performers;
+    }
+
+    private static Optional<String> betweenBridges(Suite suite) {
+        return unless(!suite.inOneProcess(), "needs a path between processes, not '" + Suite.DEVICE + "'");
+    }
+
+    private static Optional<String> oneRankASide(Suite suite) {
+        return unless(suite.places().count() == 2, "needs one source and one destination");
+    }
+
+    static Optional<String> unless(boolean fine, String complaint) {
+        return fine ? Optional.empty() : Optional.of(complaint);
+    }
+}

@@ -1,0 +1,155 @@
+package io.kvbridge.hwprofiles.worker;
+
+import io.kvbridge.Bridge;
+import io.kvbridge.Options;
+import io.kvbridge.Outcome;
+import io.kvbridge.Request;
+import io.kvbridge.Settings;
+import io.kvbridge.conformance.ChildJvm;
+import io.kvbridge.conformance.PeerHost;
+import io.kvbridge.hwprofiles.profile.BadInputException;
+import io.kvbridge.hwprofiles.profile.Json;
+import io.kvbridge.hwprofiles.profile.Profile;
+import io.kvbridge.hwprofiles.profile.Suite;
+import io.kvbridge.hwprofiles.report.Artifact;
+import io.kvbridge.hwprofiles.report.Machine;
+import java.io.BufferedReader;
+import java.io.IOException;
+import java.io.UncheckedIOException;
+import java.nio.charset.StandardCharsets;
+import java.time.Duration;
+import java.util.ArrayDeque;
+import java.util.HashMap;
+import java.util.List;
+import java.util.Map;
+
+/**
+ * The second node of a run, and the calls that reach it. A caller can only name a suite of the node's own profile: a
+ * path's options may name a library to load, so none is taken from the wire.
+ */
+public final class PeerNode implements AutoCloseable {
+    private static final String SECRET_VARIABLE = "KVBRIDGE_SECRET";
+    private static final String PREFIX = "qualify/1 ";
+    private static final String READY = "listening on ";
+
+    /** What the node says of itself. */
+    public record Description(Profile profile, Machine machine, List<Artifact> artifacts) {}
+
+    private final Profile profile;
+    private final String command;
+    private final String host;
+    private final Bridge bridge;
+    private final Map<String, String> addresses = new HashMap<>();
+    private final ArrayDeque<Runnable> closers = new ArrayDeque<>();
+
+    /** Listens on an address that the other node can dial. Its helpers listen on further ports of that host. */
+    public PeerNode(Profile profile, String listen, Class<?> command) throws IOException {
+        this.profile = profile;
+        this.command = command.getName();
+        host = listen.substring(0, Math.max(0, listen.lastIndexOf(':')));
+        bridge =
+                Bridge.start(Settings.defaults().listen(listen).secret(secret()).onRequest(this::answer));
+    }
+
+    public String address() {
+        return bridge.address().orElseThrow();
+    }
+
+    /** The shared secret, which both nodes must have in their environment. */
+    public static String secret() {
+        String secret = System.getenv(SECRET_VARIABLE);
+        if (secret == null || secret.isEmpty()) {
+            throw new BadInputException(
+                    "a run across two nodes needs the same " + SECRET_VARIABLE + " on both; set it");
+        }
+        return secret;
+    }
+
+    static Description describe(Job job) throws IOException {
+        Description peer = Json.MAPPER.readValue(call(job, "describe"), Description.class);
+        if (!peer.profile().equals(job.profile())) {
+            throw new IOException("the peer node has another profile, or another definition of it: "
+                    + peer.profile().name());
+        }
+        return peer;
+    }
+
+    /** The address at which the node runs conformance workers for the job's suite. */
+    static String hostWorkers(Job job) throws IOException {
+        return dialled(job, call(job, "workers " + job.suite()));
+    }
+
+    /** The address of the node's {@code kvbridge serve} for the job's suite. */
+    static String serve(Job job) throws IOException {
+        return dialled(job, call(job, "serve " + job.suite()));
+    }
+
+    private static String dialled(Job job, String address) {
+        return job.peer().substring(0, job.peer().lastIndexOf(':')) + address.substring(address.lastIndexOf(':'));
+    }
+
+    private static String call(Job job, String message) throws IOException {
+        try (Bridge caller = Bridge.start(Settings.defaults().secret(secret()))) {
+            Options options = Options.within(Duration.ofSeconds(job.profile().startupSeconds()));
+            Request request = caller.request(job.peer(), PREFIX + message, options);
+            Outcome outcome = request.await();
+            return request.reply()
+                    .orElseThrow(() -> new IOException("no answer from 'kvbridge qualify-peer' at " + job.peer() + ": "
+                            + outcome.reason() + ": " + outcome.detail()));
+        }
+    }
+
+    private synchronized String answer(String message) {
+        try {
+            if (message.equals(PREFIX + "describe")) {
+                return Json.MAPPER.writeValueAsString(new Description(profile, Probe.of(profile), Artifact.running()));
+            }
+            for (Suite suite : profile.suites()) {
+                if (!addresses.containsKey(message) && message.equals(PREFIX + "workers " + suite.name())) {
+                    addresses.put(message, startWorkerHost(suite));
+                } else if (!addresses.containsKey(message) && message.equals(PREFIX + "serve " + suite.name())) {
+                    addresses.put(message, startServe(suite));
+                }
+            }
+        } catch (IOException e) {
+            throw new UncheckedIOException(e.getMessage(), e);
+        }
+        String address = addresses.get(message);
+        if (address == null) {
+            throw new IllegalArgumentException("this is 'kvbridge qualify-peer' for the profile " + profile.name());
+        }
+        return address;
+    }
+
+    private String startWorkerHost(Suite suite) throws IOException {
+        PeerHost workers = new PeerHost(Place.of(Suite.HOST).side(suite), secret());
+        closers.push(workers::close);
+        Bridge door = Bridge.start(
+                Settings.defaults().listen(host + ":0").secret(secret()).onRequest(workers));
+        closers.push(door::close);
+        return door.address().orElseThrow();
+    }
+
+    private String startServe(Suite suite) throws IOException {
+        ChildJvm child = ChildJvm.start(Job.kvbridge(command, suite, List.of("serve", "--listen=" + host + ":0"))
+                .builder());
+        closers.push(child::close);
+        BufferedReader output = child.process().inputReader(StandardCharsets.UTF_8);
+        for (String line = output.readLine(); line != null; line = output.readLine()) {
+            if (line.startsWith(READY)) {
+                Thread.startVirtualThread(() -> output.lines().forEach(System.err::println));
+                return line.substring(READY.length());
+            }
+        }
+        throw new IOException("'kvbridge serve' did not start on the peer node; its output there says why");
+    }
+
+    @Override
+    public void close() {
+        bridge.close();
+        synchronized (this) {
+            closers.forEach(Runnable::run);
+            closers.clear();
+        }
+    }
+}

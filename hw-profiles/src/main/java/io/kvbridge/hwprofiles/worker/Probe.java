@@ -1,0 +1,120 @@
+package io.kvbridge.hwprofiles.worker;
+
+import io.kvbridge.Availability;
+import io.kvbridge.Gpu;
+import io.kvbridge.Settings;
+import io.kvbridge.UnavailableException;
+import io.kvbridge.hwprofiles.profile.Profile;
+import io.kvbridge.hwprofiles.profile.Suite;
+import io.kvbridge.hwprofiles.report.Machine;
+import java.io.IOException;
+import java.io.UncheckedIOException;
+import java.nio.charset.StandardCharsets;
+import java.nio.file.Files;
+import java.nio.file.Path;
+import java.util.ArrayList;
+import java.util.HashMap;
+import java.util.List;
+import java.util.Map;
+import java.util.Optional;
+import java.util.TreeMap;
+import java.util.stream.Stream;
+
+/** Looks at the machine that it runs on. */
+public final class Probe {
+    private static final Map<String, String> VERSION_FILES = Map.of(
+            "bootId", "/proc/sys/kernel/random/boot_id",
+            "host", "/proc/sys/kernel/hostname",
+            "kernelBuild", "/proc/sys/kernel/version",
+            "nvidiaDriver", "/proc/driver/nvidia/version",
+            "xeDriver", "/sys/module/xe/srcversion",
+            "mlx5Driver", "/sys/module/mlx5_core/srcversion");
+
+    private Probe() {}
+
+    /** It opens the GPUs and paths that the profile needs, and closes them again. */
+    public static Machine of(Profile profile) throws IOException {
+        List<Machine.FoundGpu> gpus = new ArrayList<>();
+        String problem = "";
+        try {
+            while (gpus.size() < profile.gpus().count()) {
+                try (Gpu gpu = Gpu.open(profile.gpus().kind(), gpus.size())) {
+                    gpus.add(new Machine.FoundGpu(
+                            gpu.kind() + ":" + gpu.index(), new TreeMap<>(gpu.identity()), gpu.simulated()));
+                }
+            }
+        } catch (UnavailableException e) {
+            problem = String.valueOf(e.getMessage());
+        }
+        return new Machine(environment(), gpus, problem, nics(Path.of("/sys/class/infiniband")), paths(profile));
+    }
+
+    private static List<Machine.FoundPath> paths(Profile profile) {
+        Map<List<Object>, List<Availability>> tried = new HashMap<>();
+        List<Machine.FoundPath> paths = new ArrayList<>();
+        for (Suite suite : profile.bridgedSuites()) {
+            paths.add(tried.computeIfAbsent(List.of(suite.path(), suite.options()), _ -> tryPath(suite)).stream()
+                    .filter(found -> found.name().equals(suite.path()))
+                    .map(found -> new Machine.FoundPath(
+                            suite.name(), suite.path(), found.available(), found.reason(), found.simulated()))
+                    .findFirst()
+                    .orElse(new Machine.FoundPath(suite.name(), suite.path(), false, "it is not installed", false)));
+        }
+        return paths;
+    }
+
+    private static List<Availability> tryPath(Suite suite) {
+        Settings settings = Settings.defaults().paths(suite.path());
+        for (Map.Entry<String, String> option : suite.options().entrySet()) {
+            settings = settings.option(option.getKey(), option.getValue());
+        }
+        return Availability.ofPaths(settings);
+    }
+
+    private static Map<String, String> environment() {
+        Map<String, String> facts = new TreeMap<>();
+        facts.put("kernel", System.getProperty("os.name") + " " + System.getProperty("os.version"));
+        facts.put("architecture", System.getProperty("os.arch"));
+        facts.put("java", System.getProperty("java.vendor") + " " + Runtime.version());
+        facts.put("processors", Integer.toString(Runtime.getRuntime().availableProcessors()));
+        VERSION_FILES.forEach((name, file) -> firstLine(Path.of(file)).ifPresent(line -> facts.put(name, line)));
+        return facts;
+    }
+
+    /** The kernel's own list, which no library can dress up. Only a software device has no bus device behind it. */
+    static List<Machine.FoundNic> nics(Path classFolder) throws IOException {
+        List<Machine.FoundNic> nics = new ArrayList<>();
+        for (Path device : entries(classFolder)) {
+            boolean software = Files.exists(device.resolve("parent")) || !Files.exists(device.resolve("device"));
+            Path driver = device.resolve("device/driver");
+            nics.add(new Machine.FoundNic(
+                    String.valueOf(device.getFileName()),
+                    software || !Files.exists(driver)
+                            ? firstLine(device.resolve("node_desc")).orElse("unknown")
+                            : String.valueOf(driver.toRealPath().getFileName()),
+                    firstLine(device.resolve("fw_ver")).orElse("none"),
+                    software,
+                    entries(device.resolve("ports")).stream()
+                            .anyMatch(port ->
+                                    firstLine(port.resolve("state")).orElse("").endsWith(": ACTIVE"))));
+        }
+        return nics;
+    }
+
+    private static List<Path> entries(Path folder) throws IOException {
+        if (!Files.isDirectory(folder)) {
+            return List.of();
+        }
+        try (Stream<Path> entries = Files.list(folder)) {
+            return entries.sorted().toList();
+        }
+    }
+
+    private static Optional<String> firstLine(Path file) {
+        try (Stream<String> lines = Files.lines(file, StandardCharsets.ISO_8859_1)) {
+            return lines.findFirst().map(String::strip).filter(line -> !line.isEmpty());
+        } catch (IOException | UncheckedIOException absentOnThisSystem) {
+            return Optional.empty();
+        }
+    }
+}
