@@ -33,6 +33,7 @@
     <module>gpu</module>
     <module>hw-profiles</module>
     <module>cli</module>
+    <module>benchmarks</module>
   </modules>
 
   <properties>

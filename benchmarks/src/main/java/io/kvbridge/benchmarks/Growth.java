@@ -1,0 +1,81 @@
+package io.kvbridge.benchmarks;
+
+import io.kvbridge.Bridge;
+import io.kvbridge.Grant;
+import io.kvbridge.Lease;
+import io.kvbridge.Pool;
+import io.kvbridge.Settings;
+import java.io.IOException;
+import java.util.ArrayList;
+import java.util.Arrays;
+import java.util.List;
+
+/** The time and heap that ten times the blocks in a request, or ten times the live grants, cost. */
+final class Growth {
+    private static final int ROUNDS = 15;
+    private static final int MOST_BLOCKS = 1_000_000;
+
+    /** Starts some work, and returns what completes and undoes it. */
+    private interface Load {
+        Runnable begin(int size);
+    }
+
+    private Growth() {}
+
+    static void run() throws IOException {
+        try (Bridge owner =
+                        Bridge.start(Settings.defaults().listen("127.0.0.1:0").paths("tcp"));
+                Bridge holder = Bridge.start(Settings.defaults().paths("tcp"))) {
+            Pool source = owner.allocate(4, 256, MOST_BLOCKS);
+            Pool destination = holder.allocate(4, 256, MOST_BLOCKS);
+            int[] ids = Shuffled.ids(MOST_BLOCKS, 1);
+            compare("blocks in a request", 20_000, blocks -> {
+                Lease there = source.claim(Arrays.copyOf(ids, blocks));
+                Lease here = destination.claim(Arrays.copyOf(ids, blocks));
+                Grant grant = owner.grantRead(ScaleOwner.LONG, there.view());
+                return () -> {
+                    Scale.succeeded(holder.read(grant.ticket(), here.view()));
+                    grant.cancel();
+                    there.close();
+                    here.close();
+                };
+            });
+            compare("live grants that share a prefix", 2_000, count -> {
+                List<Grant> grants = new ArrayList<>();
+                for (int own = 16; grants.size() < count; own += 16) {
+                    int[] blocks = Arrays.copyOf(ids, 32);
+                    System.arraycopy(ids, own, blocks, 16, 16);
+                    try (Lease prompt = source.claim(blocks)) {
+                        grants.add(owner.grantRead(ScaleOwner.LONG, prompt.view()));
+                    }
+                }
+                return () -> grants.forEach(Grant::cancel);
+            });
+        }
+    }
+
+    private static void compare(String what, int few, Load load) {
+        double[] times = new double[ROUNDS];
+        double[] heaps = new double[ROUNDS];
+        for (int round = -ROUNDS; round < ROUNDS; round++) {
+            double[] small = measure(load, few);
+            double[] large = measure(load, 10 * few);
+            times[Math.max(0, round)] = large[0] / small[0];
+            heaps[Math.max(0, round)] = large[1] / small[1];
+        }
+        Scale.print(
+                "%,d %s take %.1f times the time and %.1f times the heap of %,d",
+                10 * few, what, Scale.median(times), Scale.median(heaps), few);
+    }
+
+    private static double[] measure(Load load, int size) {
+        long heap = Scale.liveHeapBytes();
+        long start = System.nanoTime();
+        Runnable end = load.begin(size);
+        long begun = System.nanoTime() - start;
+        long added = Scale.liveHeapBytes() - heap;
+        start = System.nanoTime();
+        end.run();
+        return new double[] {begun + System.nanoTime() - start, added};
+    }
+}
