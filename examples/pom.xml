@@ -28,6 +28,10 @@
     </dependency>
     <dependency>
       <groupId>io.kvbridge</groupId>
+      <artifactId>kvbridge-transport-nixl</artifactId>
+    </dependency>
+    <dependency>
+      <groupId>io.kvbridge</groupId>
       <artifactId>kvbridge-transport-tcp</artifactId>
       <scope>runtime</scope>
     </dependency>
