@@ -21,10 +21,11 @@ final class Blocks {
     final Lease lease;
     /** What a source's blocks were filled with. */
     final int seed;
+    /** What the allocator fills them with once they are back. */
+    final int marker;
 
     private final Pool memory;
     private final int slices;
-    private final int marker;
     private Engine.@Nullable Reuse reuse;
     private boolean marked;
 

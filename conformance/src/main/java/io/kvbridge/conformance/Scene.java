@@ -117,14 +117,15 @@ final class Scene {
 
     private static boolean waitFor(Duration limit, BooleanSupplier condition) {
         long start = System.nanoTime();
-        while (!condition.getAsBoolean()) {
+        while (true) {
+            // Read before the condition, so that a pause of this process is not taken for a hang.
             long waited = System.nanoTime() - start;
-            if (waited > limit.toNanos()) {
-                return false;
+            boolean held = condition.getAsBoolean();
+            if (held || waited > limit.toNanos()) {
+                return held;
             }
             LockSupport.parkNanos(Math.clamp(waited / 4, 500_000, 50_000_000));
         }
-        return true;
     }
 
     /** Notes an outcome's path, and checks it and the reason. */

@@ -30,7 +30,8 @@ final class SharingCases {
                 new Case("read.second-writer-of-a-slot-is-refused", SharingCases::twoWriters),
                 new Case("read.each-grant-expires-on-its-own-time", SharingCases::independentExpiry),
                 new Case("read.cleanup-needs-no-free-block", SharingCases::fullPool),
-                new Case("read.verdict-never-changes", SharingCases::verdictStays),
+                new Case("read.success-stays-a-success", SharingCases::successStays),
+                new Case("read.failure-stays-a-failure", SharingCases::failureStays),
                 new Case("push.grant-is-filled-by-several-writers", SharingCases::severalWriters),
                 new Case("push.failed-range-reopens-and-filled-range-does-not", SharingCases::reopening));
     }
@@ -177,22 +178,28 @@ final class SharingCases {
         rest.forEach(Lease::close);
     }
 
-    private static void verdictStays(Scene scene) {
-        Handoff won = new Handoff(scene, Mode.READ, 8);
-        won.start();
-        won.succeed();
-        Handoff lost = new Handoff(scene, Mode.READ, 8);
-        lost.startAndHold();
-        lost.operation(Role.SOURCE).cancel();
-        lost.end(Role.DESTINATION, Reason.PEER_CANCELLED);
-        scene.flush(Mode.READ);
-        for (Handoff handoff : List.of(won, lost)) {
-            for (Role role : Role.values()) {
-                Outcome before = scene.await("it settles", handoff.watch(role)::settled);
-                handoff.operation(role).cancel();
-                Outcome after = handoff.operation(role).await();
-                Violation.CHANGED_VERDICT.unless(before.equals(after), before + " became " + after);
-            }
+    private static void successStays(Scene scene) {
+        Handoff handoff = new Handoff(scene, Mode.READ, 8);
+        handoff.start();
+        handoff.succeed();
+        checkThatNothingChanges(handoff);
+    }
+
+    private static void failureStays(Scene scene) {
+        Handoff handoff = new Handoff(scene, Mode.READ, 8);
+        handoff.startAndHold();
+        Fault.CANCEL.endBoth(handoff, Role.SOURCE);
+        checkThatNothingChanges(handoff);
+    }
+
+    /** Neither the rest of the bytes nor a cancel has any effect on an operation that has ended. */
+    private static void checkThatNothingChanges(Handoff handoff) {
+        handoff.scene.flush(handoff.mode);
+        for (Role role : Role.values()) {
+            Outcome before = handoff.watch(role).settled().orElseThrow();
+            handoff.operation(role).cancel();
+            Outcome after = handoff.operation(role).await();
+            Violation.CHANGED_VERDICT.unless(before.equals(after), before + " became " + after);
         }
     }
 

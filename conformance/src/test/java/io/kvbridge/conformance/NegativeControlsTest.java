@@ -1,0 +1,139 @@
+package io.kvbridge.conformance;
+
+import static org.junit.jupiter.api.Assertions.assertEquals;
+import static org.junit.jupiter.api.Assertions.assertTrue;
+import static org.junit.jupiter.api.Assertions.assertEquals;
+import static org.junit.jupiter.api.Assertions.assertTrue;
+
+import io.kvbridge.Reason;
+import java.nio.file.Path;
+import java.time.Duration;
+import java.util.function.Function;
+import org.junit.jupiter.api.BeforeEach;
+import org.junit.jupiter.api.Test;
+import org.junit.jupiter.api.io.TempDir;
+
+/** The suite must fail a library that breaks a rule, and for that reason. Each of these cases passes on the real one. */
+class NegativeControlsTest {
+    private static final Subject TCP = Subject.of("tcp").sizeScale(0.125);
+    private static final Subject PULLER =
+            Subject.of(SocketPuller.PATH).sizeScale(0.125).option(SocketPuller.STOPS_READERS, "false");
+    private static final String ENGINE = "internal.engine.";
+
+    private Mutant mutant;
+
+    @BeforeEach
+    void makeMutant(@TempDir Path classes) {
+        mutant = new Mutant(classes);
+    }
+
+    private void fails(Subject subject, Function<Suite, CaseResult> run, Violation kind, String what) {
+        try (Suite suite = new Suite(mutant.of(subject))) {
+            CaseResult result = run.apply(suite);
+            assertEquals(CaseResult.Status.FAIL, result.status(), result::toString);
+            String first = result.detail().lines().findFirst().orElseThrow();
+            assertTrue(first.startsWith(kind + ": ") && first.contains(what), result::toString);
+        }
+    }
+
+    private void fails(Subject subject, String name, Violation kind, String what) {
+        fails(subject, suite -> suite.run(name), kind, what);
+    }
+
+    @Test
+    void rule1AVerdictThatReleasesBlocksLetsAPullerWriteLate() {
+        mutant.dropCalls(ENGINE + "Leg", _ -> true, "owe").dropCalls(ENGINE + "Leg", _ -> true, "prove");
+        fails(PULLER, "read.stalled-drain-is-forced", Violation.LATE_WRITE, "destination's slices");
+    }
+
+    @Test
+    void rule1AVerdictThatReleasesBlocksLetsAPipeWriteLate() {
+        mutant.dropCalls("internal.io.Chunk", _ -> true, "owe").dropCalls("internal.io.Chunk", _ -> true, "prove");
+        fails(TCP, "read.endless-drain-is-quarantined-until-proof", Violation.LATE_WRITE, "destination's slices");
+    }
+
+    @Test
+    void rule1AVerdictThatChangesIsNoticed() {
+        mutant.replace(ENGINE + "Op", "cancel", "cancelEvenIfDecided");
+        fails(TCP, "read.success-stays-a-success", Violation.CHANGED_VERDICT, "became");
+    }
+
+    @Test
+    void rule2APipeThatLandsTheBytesOfAnEndedCopyWritesLate() {
+        mutant.empty("internal.io.Chunk", "live")
+                .dropCalls("internal.io.Chunk", _ -> true, "owe")
+                .dropCalls("internal.io.Chunk", _ -> true, "prove");
+        fails(TCP, "read.destination-cancels.mid-copy", Violation.LATE_WRITE, "destination's slices");
+    }
+
+    /** The source's word of its failure is lost, so that nothing but the confirm protects the reader. */
+    private void silenceTheSource() {
+        mutant.dropCalls(ENGINE + "Admission", "revoke"::equals, "send")
+                .dropCalls(ENGINE + "Attempt", "onVerdict"::equals, "send");
+    }
+
+    @Test
+    void rule3ASourceThatConfirmsAfterItLetGoGivesAFalseSuccess() {
+        silenceTheSource();
+        mutant.empty(ENGINE + "PullSender", "heldThroughout");
+        fails(PULLER, "read.reader-that-wakes-late-gets-no-success", Violation.FALSE_SUCCESS, "held the granted data");
+    }
+
+    @Test
+    void rule3TheConfirmAloneStopsAReaderThatTookAnotherPromptsData() {
+        silenceTheSource();
+        Case unheard = new Case("unheard", scene -> {
+            Handoff handoff = new Handoff(scene, Mode.READ);
+            handoff.startAndHold();
+            handoff.operation(Role.SOURCE).cancel();
+            handoff.end(Role.SOURCE, Reason.CANCELLED);
+            // This handoff's reads, and its confirm, come after the other's.
+            scene.flush(Mode.READ);
+            int[] ids = handoff.to.ids;
+            assertTrue(handoff.to.party.engine.matching(handoff.to.pool, ids, handoff.from.marker) > 0);
+            handoff.operation(Role.DESTINATION).cancel();
+            handoff.end(Role.DESTINATION, Reason.CANCELLED);
+        });
+        try (Suite suite = new Suite(mutant.of(PULLER))) {
+            suite.run(unheard).check();
+        }
+    }
+
+    @Test
+    void rule4ASourceThatDoesNotWaitReleasesEarly() {
+        mutant.empty(ENGINE + "PullSender", "patienceNanos");
+        fails(PULLER, "read.source-holds-until-its-reader-settles", Violation.EARLY_RELEASE, "within its grace");
+    }
+
+    @Test
+    void rule5TakingTimeForProofLetsAStuckReadWriteLate() {
+        mutant.replace(ENGINE + "Op", "onOverdue", "settleAnyway");
+        fails(PULLER, "read.endless-drain-is-quarantined-until-proof", Violation.LATE_WRITE, "destination's slices");
+    }
+
+    @Test
+    void rule6ALedgerThatAllowsOverlapLetsASecondWriterIn() {
+        mutant.empty("fencing.Ledger", "refuseOverlap");
+        fails(
+                TCP,
+                "read.second-writer-of-a-slot-is-refused",
+                Violation.NOT_REFUSED,
+                "a second read into the same slot");
+    }
+
+    @Test
+    void rule7IdsThatRepeatAfterARestartGiveAFalseSuccess() {
+        mutant.replace("internal.net.NioPlatform", "random", "sameInEveryIncarnation");
+        fails(TCP, "read.old-ticket-fails-after-a-restart", Violation.FALSE_SUCCESS, "held the granted data");
+    }
+
+    @Test
+    void memoryThatIsNeverFreedIsALeak() {
+        mutant.empty("internal.device.HostAllocation", "close");
+        Case handoff = new Case("handoff", scene -> {
+            scene.leakLimit = Duration.ZERO;
+            scene.flush(Mode.READ);
+        });
+        fails(TCP, suite -> suite.run(handoff), Violation.LEAK, "native bytes");
+    }
+}
