@@ -47,6 +47,16 @@ public final class RunCursor {
         run = runsBefore - block * runsPerBlock;
     }
 
+    /** The position, among the blocks of the runs, of the one that the next byte lies in. */
+    public int block() {
+        return block;
+    }
+
+    /** The stride of the plane that the next byte lies in. */
+    public long strideBytes() {
+        return strideBytes;
+    }
+
     /** The address of the next byte. */
     public long address() {
         return planeAddress + offsetInPlane();
@@ -115,11 +125,6 @@ public final class RunCursor {
 
     long runLength() {
         return runLength;
-    }
-
-    /** Where the run of the block this many further on starts. */
-    long blockAddress(int ahead) {
-        return planeAddress + runOffset + runs.blockIds[runs.firstBlock + block + ahead] * strideBytes;
     }
 
     /** Passes at least one of the {@link #blocksAhead}. */

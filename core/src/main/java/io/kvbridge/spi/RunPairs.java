@@ -67,8 +67,8 @@ public final class RunPairs {
 
     /**
      * A short cut for the common case, in which both sides are blocks of one run each and of one length. It says how
-     * many such pairs come next, which may be none, and merges no neighbours. Read them with {@link #blockBytes},
-     * {@link #fromBlock} and {@link #toBlock}, and pass them with {@link #skipBlocks}.
+     * many such pairs come next, which may be none, and merges no neighbours. Find them by the cursors
+     * and their block ids, and pass them with {@link #skipBlocks}.
      */
     public int blocksAhead() {
         long blockBytes = from.runLength();
@@ -81,14 +81,6 @@ public final class RunPairs {
 
     public long blockBytes() {
         return from.runLength();
-    }
-
-    public long fromBlock(int ahead) {
-        return from.blockAddress(ahead);
-    }
-
-    public long toBlock(int ahead) {
-        return to.blockAddress(ahead);
     }
 
     /** Passes some of the {@link #blocksAhead}. There is then no current pair. */

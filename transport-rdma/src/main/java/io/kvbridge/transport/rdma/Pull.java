@@ -12,6 +12,7 @@ final class Pull {
     final RegionCursor destination;
 
     private final RunPairs runs;
+    private final BlockReads blocks;
     private final Memory memory;
     private final Completion completion;
     private int chainsInFlight;
@@ -23,6 +24,7 @@ final class Pull {
         this.runs = runs;
         this.source = new RegionCursor(source);
         this.destination = new RegionCursor(destination.localKeys());
+        this.blocks = new BlockReads(runs, this.source, this.destination);
         this.memory = destination.memory();
         this.completion = completion;
     }
@@ -53,14 +55,9 @@ final class Pull {
         int room = lane.longestChain();
         int count = 0;
         while (count < room && runs.remaining() > stopAt) {
-            int blocks = Math.min(runs.blocksAhead(), room - count);
-            long blockBytes = runs.blockBytes();
-            int added = 0;
-            if (blocks > 1 && blockBytes <= longestRead) {
-                long wanted = runs.remaining() - stopAt;
-                blocks = blocks * blockBytes <= wanted ? blocks : (int) Math.ceilDiv(wanted, blockBytes);
-                added = addBlocks(chain, count, blocks);
-            }
+            int added = runs.blockBytes() <= longestRead
+                    ? blocks.add(chain, count, room - count, runs.remaining() - stopAt)
+                    : 0;
             if (added > 0) {
                 count += added;
             } else {
@@ -68,41 +65,6 @@ final class Pull {
             }
         }
         return count;
-    }
-
-    /**
-     * The common case, at a tenth of the cost of {@link #addRun}. It stops at a block that leaves the current regions,
-     * or that the next one continues, and returns how many it took.
-     */
-    private int addBlocks(ReadChain chain, int first, int most) {
-        long bytes = runs.blockBytes();
-        long fromStart = source.start();
-        long toStart = destination.start();
-        long lastFromOffset = source.bytes() - bytes;
-        long lastToOffset = destination.bytes() - bytes;
-        int remoteKey = source.key();
-        int localKey = destination.key();
-        long fromEnd = 0;
-        long toEnd = 0;
-        int taken = 0;
-        for (; taken < most; taken++) {
-            long from = runs.fromBlock(taken);
-            long to = runs.toBlock(taken);
-            if (from == fromEnd && to == toEnd && taken > 0) {
-                taken--;
-                break;
-            }
-            long fromOffset = from - fromStart;
-            long toOffset = to - toStart;
-            if ((fromOffset | toOffset | (lastFromOffset - fromOffset) | (lastToOffset - toOffset)) < 0) {
-                break;
-            }
-            chain.set(first + taken, from, remoteKey, to, localKey, (int) bytes);
-            fromEnd = from + bytes;
-            toEnd = to + bytes;
-        }
-        runs.skipBlocks(taken);
-        return taken;
     }
 
     private void addRun(ReadChain chain, int index, long longestRead) throws ProtocolException {

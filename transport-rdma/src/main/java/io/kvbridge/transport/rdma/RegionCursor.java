@@ -35,12 +35,10 @@ final class RegionCursor {
         return bytes - offset;
     }
 
-    long start() {
-        return start;
-    }
-
-    long bytes() {
-        return bytes;
+    /** Whether the current region has all of a range. */
+    boolean covers(long address, long length) {
+        long offset = address - start;
+        return offset >= 0 && length >= 0 && offset <= bytes - length;
     }
 
     int key() {

@@ -54,7 +54,7 @@ public final class ReadChain implements AutoCloseable {
     }
 
     public void set(int index, long from, int remoteKey, long to, int localKey, int bytes) {
-        long slot = base + Objects.checkIndex(index, CAPACITY) * SLOT_BYTES;
+        long slot = slot(index);
         ALL.set(JAVA_LONG_UNALIGNED, slot + FROM, from);
         ALL.set(JAVA_INT_UNALIGNED, slot + FROM_KEY, remoteKey);
         ALL.set(JAVA_LONG_UNALIGNED, slot + TO, to);
@@ -64,7 +64,7 @@ public final class ReadChain implements AutoCloseable {
 
     /** Posts the first {@code count} reads. If it throws, see {@link #lastWasRefused}. */
     public void post(QueuePair queuePair, int count, int tag) throws VerbsException {
-        long last = base + Objects.checkIndex(count - 1, CAPACITY) * SLOT_BYTES;
+        long last = slot(count - 1);
         ALL.set(JAVA_LONG_UNALIGNED, last + TAG, tag);
         ALL.set(JAVA_LONG_UNALIGNED, last + NEXT, 0);
         ALL.set(JAVA_INT_UNALIGNED, last + FLAGS, verbs_h.IBV_SEND_SIGNALED());
@@ -91,6 +91,11 @@ public final class ReadChain implements AutoCloseable {
     @Override
     public void close() {
         arena.close();
+    }
+
+    /** The mask changes no address, and shows the compiler that no store can leave the bounds. */
+    private long slot(int index) {
+        return (base + Objects.checkIndex(index, CAPACITY) * SLOT_BYTES) & (Long.MAX_VALUE >> 1);
     }
 
     private int send(QueuePair queuePair, MemorySegment first) {
