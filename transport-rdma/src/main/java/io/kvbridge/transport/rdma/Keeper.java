@@ -102,7 +102,7 @@ final class Keeper implements Runnable {
     private void review(boolean settled) {
         Fabric.Survey now = fabric.survey();
         for (RdmaSession session : sessions) {
-            if (!now.rails().containsAll(session.rails())) {
+            if (!now.rails().containsAll(session.linkedRails())) {
                 session.replace(
                         now.unusable().isEmpty()
                                 ? "the address of an RDMA port has changed"

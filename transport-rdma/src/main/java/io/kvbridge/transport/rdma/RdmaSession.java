@@ -44,6 +44,7 @@ final class RdmaSession implements Puller.Session, Reader.Listener {
     private final CompletableFuture<Boolean> fenced = new CompletableFuture<>();
     private final CountDownLatch destroyed = new CountDownLatch(1);
     private volatile @Nullable SessionAddress address;
+    private volatile List<Rail> linkedRails = List.of();
     private volatile @Nullable Reader reader;
     private volatile List<Pull> awaitingFence = List.of();
     private boolean warned;
@@ -68,6 +69,11 @@ final class RdmaSession implements Puller.Session, Reader.Listener {
 
     List<Rail> rails() {
         return rails;
+    }
+
+    /** The rails that it would miss. Before it is connected there are none: a dead one will just not answer. */
+    List<Rail> linkedRails() {
+        return linkedRails;
     }
 
     boolean owns(long queue) {
@@ -107,6 +113,7 @@ final class RdmaSession implements Puller.Session, Reader.Listener {
             if (lanes.isEmpty()) {
                 throw new IOException(refusal);
             }
+            linkedRails = lanes.stream().map(lane -> lane.rail).distinct().toList();
             reader = reads ? new Reader(lanes, shared.options, this) : null;
         } finally {
             changing.unlock();
