@@ -206,14 +206,17 @@ struct ibv_mr *ibv_reg_dmabuf_mr(struct ibv_pd *domain, uint64_t offset, size_t 
     LOCKED;
     struct stat file;
     if (!has(set.dma_buf, domain->context)) return refuse(EOPNOTSUPP);
+    /* The GPU doubles' dma-buf is a file that starts at the descriptor's position. */
+    offset += lseek(fd, 0, SEEK_CUR);
     if (fstat(fd, &file) || offset + bytes > file.st_size) return refuse(misuse("a region lies outside its dma-buf"));
     if ((offset ^ address) % 4096) return refuse(misuse("a dma-buf's offset and address differ within a page"));
-    char *mapping = mmap(NULL, file.st_size, PROT_READ | PROT_WRITE, MAP_SHARED, fd, 0);
+    size_t lead = offset % 4096;
+    char *mapping = mmap(NULL, lead + bytes, PROT_READ | PROT_WRITE, MAP_SHARED, fd, offset - lead);
     if (mapping == MAP_FAILED) return NULL;
-    struct region *r = add_region(domain, address, bytes, mapping + offset, access);
-    if (!r) return munmap(mapping, file.st_size), NULL;
+    struct region *r = add_region(domain, address, bytes, mapping + lead, access);
+    if (!r) return munmap(mapping, lead + bytes), NULL;
     r->mapping = mapping;
-    r->mapped = file.st_size;
+    r->mapped = lead + bytes;
     count.dma_buf_regions++;
     return &r->verbs;
 }

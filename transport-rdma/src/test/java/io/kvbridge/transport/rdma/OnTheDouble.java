@@ -3,6 +3,8 @@ package io.kvbridge.transport.rdma;
 import static org.junit.jupiter.api.Assertions.assertEquals;
 import static org.junit.jupiter.api.Assumptions.assumeTrue;
 
+import io.kvbridge.Bridge;
+import io.kvbridge.Settings;
 import io.kvbridge.spi.Puller;
 import java.io.IOException;
 import java.nio.file.Path;
@@ -49,6 +51,12 @@ abstract class OnTheDouble {
     /** Each option is {@code name=value}, without the prefix. */
     final Puller start(String... options) throws IOException {
         return closedLater((Puller) new RdmaProvider().start(Pair.options(options)));
+    }
+
+    /** A listening bridge, with no option or with a name and a value. */
+    final Bridge bridge(String... option) throws IOException {
+        Settings settings = Settings.defaults().listen("127.0.0.1:0").paths("rdma", "tcp");
+        return closedLater(Bridge.start(option.length == 0 ? settings : settings.option(option[0], option[1])));
     }
 
     final Pair pair(String... options) throws IOException {
