@@ -28,15 +28,11 @@ import java.util.List;
 import java.util.Objects;
 import java.util.Optional;
 import java.util.concurrent.CompletableFuture;
-import java.util.concurrent.TimeUnit;
 import java.util.concurrent.atomic.AtomicBoolean;
-import java.util.concurrent.locks.LockSupport;
 import java.util.function.Supplier;
 
 /** The API's entrance: it checks what callers pass, takes the lock, and starts the operation. */
 public final class BridgeImpl implements Bridge, ForeignReads {
-    private static final long MAX_FAREWELL_NANOS = TimeUnit.SECONDS.toNanos(1);
-
     private final Engine engine;
     private final Runnable stopPlatform;
     private final AtomicBoolean closing = new AtomicBoolean();
@@ -166,7 +162,7 @@ public final class BridgeImpl implements Bridge, ForeignReads {
         if (closing.compareAndSet(false, true)) {
             try {
                 engine.monitor.call(engine::beginClose).forEach(BridgeImpl::awaitOrQuarantine);
-                letPeersFinish();
+                Farewell.await(engine);
                 engine.monitor.run(engine::closeLinks);
                 stopPlatform.run();
                 engine.monitor.call(engine::transportCloser).run();
@@ -177,19 +173,11 @@ public final class BridgeImpl implements Bridge, ForeignReads {
         closed.join();
     }
 
-    private static void awaitOrQuarantine(Operation retirement) {
+    private static void awaitOrQuarantine(Operation draining) {
         try {
-            retirement.await();
+            draining.await();
         } catch (QuarantinedException reported) {
             // The hook has heard, and the memory stays mapped.
-        }
-    }
-
-    /** A writer whose bytes are all in may not yet have heard so, and would take the closed link for a failure. */
-    private void letPeersFinish() {
-        long end = System.nanoTime() + Math.min(engine.setup.graceNanos, MAX_FAREWELL_NANOS);
-        while (!engine.monitor.call(engine::quiet) && end - System.nanoTime() > 0) {
-            LockSupport.parkNanos(TimeUnit.MILLISECONDS.toNanos(1));
         }
     }
 

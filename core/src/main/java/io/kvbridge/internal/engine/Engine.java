@@ -45,6 +45,9 @@ public final class Engine {
     final Map<GrantId, GrantOp> grants = new LinkedHashMap<>();
     final Map<Address, DialedLink> dialed = new LinkedHashMap<>();
     final Map<Long, AcceptedLink> accepted = new LinkedHashMap<>();
+    /** Operations between verdict and settlement. Their timers must run before the threads may stop. */
+    final Set<Op> draining = new LinkedHashSet<>();
+
     final Stagings stagings;
     final SeriesTable series = new SeriesTable();
     private final Reception reception;
@@ -146,16 +149,18 @@ public final class Engine {
         }
     }
 
-    /** Fails all that is in flight. The links stay, so that readers can still say that they have stopped. */
+    /**
+     * Fails all that is in flight, and returns what has yet to settle. The links stay, so that readers can still say that
+     * they have stopped.
+     */
     List<Operation> beginClose() {
         closing = true;
         Result closed = Result.failure(Reason.CLOSED, "the bridge closed");
         List.copyOf(grants.values()).forEach(grant -> grant.fail(closed));
         List.copyOf(dialed.values()).forEach(link -> link.failOperations(closed));
-        List<Operation> retirements = new ArrayList<>();
-        List.copyOf(pools).forEach(pool -> retirements.add(pool.beginRetiring()));
-        retirements.add(new Retirement(this, "the staging memory", stagings.withdraw(_ -> true)));
-        return retirements;
+        List.copyOf(pools).forEach(PoolImpl::beginRetiring);
+        var _ = new Retirement(this, "the staging memory", stagings.remove(_ -> true));
+        return List.copyOf(draining);
     }
 
     /** Whether a peer would miss nothing if the links closed now. */

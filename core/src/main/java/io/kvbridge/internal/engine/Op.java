@@ -125,6 +125,7 @@ abstract class Op extends Fate<Result> implements Operation {
 
     @Override
     protected final void onVerdict(Result result) {
+        engine.draining.add(this);
         verdict.set(result);
         if (!result.succeeded()) {
             Flight.failed(labels(), result.detail());
@@ -145,6 +146,7 @@ abstract class Op extends Fate<Result> implements Operation {
 
     @Override
     protected final void onSettled(Result result) {
+        engine.draining.remove(this);
         accesses.forEach(Access::settle);
         accesses.clear();
         if (quarantine != null) {

@@ -52,10 +52,11 @@ final class PathChooser {
         private void started() {
             starting = false;
             Transport transport = path.transport();
-            Route shared = slots.get(2 * path.index + (holderReads ? 0 : 1)).route;
             if (link.isClosed()) {
                 return;
-            } else if (transport == null) {
+            }
+            Route shared = slots.get(2 * path.index + (holderReads ? 0 : 1)).route;
+            if (transport == null) {
                 failed(path.failure(), path.hopeless());
             } else if (shared instanceof PipeRoute) {
                 route = shared;

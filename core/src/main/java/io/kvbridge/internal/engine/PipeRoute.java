@@ -133,7 +133,7 @@ final class PipeRoute extends Route {
 
     @Override
     boolean keepsOrder(long bytes) {
-        return bytes <= SMALL_COPY_BYTES;
+        return bytes <= Math.min(SMALL_COPY_BYTES, link.windowBytes);
     }
 
     @Override

@@ -138,11 +138,11 @@ final class PoolImpl implements Pool {
                 }
             }
         }
-        List<Region> regions = new ArrayList<>(List.of(region));
+        List<Retirement.Withdrawable> regions = new ArrayList<>(List.of(region));
         Device device = region.memory.device();
         if (!region.memory.onHost() && engine.pools.stream().allMatch(pool -> pool.retiring || !pool.liesOn(device))) {
             // The caller may close the GPU next, so its staging memory goes with its last pool.
-            regions.addAll(engine.stagings.withdraw(device::equals));
+            regions.addAll(engine.stagings.remove(device::equals));
         }
         region.whenWithdrawn(() -> engine.pools.remove(this));
         retirement = new Retirement(engine, toString(), regions);

@@ -17,7 +17,7 @@ import org.slf4j.Logger;
 import org.slf4j.LoggerFactory;
 
 /** Memory, its registrations with pullers, and the rule that it is unmapped only when nothing uses it any more. */
-final class Region {
+final class Region implements Retirement.Withdrawable {
     private static final Logger LOG = LoggerFactory.getLogger(Region.class);
     private static final long REMEMBER_FAILURE_NANOS = TimeUnit.SECONDS.toNanos(60);
 
@@ -102,8 +102,9 @@ final class Region {
         whenWithdrawn.add(then);
     }
 
-    /** Called once, when no new use can begin. */
-    void withdraw() {
+    @Override
+    public void withdraw(Runnable then) {
+        whenWithdrawn(then);
         endUse();
     }
 

@@ -5,15 +5,20 @@ import java.util.List;
 
 /** The withdrawal of some memory. Its verdict is success from the start; what it waits for is proof. */
 final class Retirement extends Op {
+    /** Memory that a retirement waits for. */
+    interface Withdrawable {
+        /** Called once, when no new use can begin. {@code then} runs once the memory is unmapped. */
+        void withdraw(Runnable then);
+    }
+
     private final String what;
 
-    Retirement(Engine engine, String what, List<Region> regions) {
+    Retirement(Engine engine, String what, List<? extends Withdrawable> memories) {
         super(engine);
         this.what = what;
-        for (Region region : regions) {
+        for (Withdrawable memory : memories) {
             owe();
-            region.whenWithdrawn(this::prove);
-            region.withdraw();
+            memory.withdraw(this::prove);
         }
         succeed();
     }

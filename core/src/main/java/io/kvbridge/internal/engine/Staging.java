@@ -10,13 +10,12 @@ import java.util.HashMap;
 import java.util.LinkedHashSet;
 import java.util.List;
 import java.util.Map;
-import java.util.Optional;
 import java.util.Set;
 import java.util.stream.IntStream;
 import org.jspecify.annotations.Nullable;
 
 /** A fixed set of equal windows in one region, allocated on first use. No peer gets more than half of them. */
-final class Staging {
+final class Staging implements Retirement.Withdrawable {
     /** Something that wants windows. */
     interface Taker {
         Link link();
@@ -65,7 +64,7 @@ final class Staging {
     private final Set<Taker> waiting = new LinkedHashSet<>();
     private @Nullable Region region;
     private boolean allocating;
-    private boolean withdrawn;
+    private @Nullable Runnable whenWithdrawn;
 
     /** The windows lie on the device itself if {@code onDevice}, and otherwise in host memory that it has pinned. */
     Staging(Engine engine, Device device, boolean onDevice, int windowBytes, int windowCount) {
@@ -80,7 +79,7 @@ final class Staging {
     /** The region; or null, and the taker hears later. */
     @Nullable
     Region region(Taker taker) {
-        if (withdrawn) {
+        if (whenWithdrawn != null) {
             engine.monitor.run(() -> taker.stagingFailed("the staging memory was withdrawn"));
             return null;
         }
@@ -134,13 +133,16 @@ final class Staging {
                     long generation = engine.platform.random().nextLong();
                     Memory memory = Memory.flat(home, generation, allocation.address(), bytes, allocation.segment());
                     region = new Region(engine, memory, allocation);
-                    if (withdrawn) {
-                        region.withdraw();
+                    if (whenWithdrawn != null) {
+                        region.withdraw(whenWithdrawn);
                     }
                     drainWaiting().forEach(Taker::resume);
                 },
                 failure -> {
                     allocating = false;
+                    if (whenWithdrawn != null) {
+                        whenWithdrawn.run();
+                    }
                     String cause = "cannot allocate staging memory: " + Result.describe(failure);
                     drainWaiting().forEach(taker -> taker.stagingFailed(cause));
                 });
@@ -152,12 +154,17 @@ final class Staging {
         return all;
     }
 
-    /** Fails its takers, and returns the region for the caller to withdraw, if there is one. */
-    Optional<Region> close() {
-        withdrawn = true;
+    /** Fails its takers. An allocation that is under way is waited for, since the device may be closed next. */
+    @Override
+    public void withdraw(Runnable then) {
+        whenWithdrawn = then;
         List<Taker> takers = new ArrayList<>(drainWaiting());
         taken.forEach(window -> takers.add(window.taker));
         takers.forEach(taker -> taker.stagingFailed("the staging memory was withdrawn"));
-        return Optional.ofNullable(region);
+        if (region != null) {
+            region.withdraw(then);
+        } else if (!allocating) {
+            then.run();
+        }
     }
 }

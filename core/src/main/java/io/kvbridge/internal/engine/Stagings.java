@@ -36,14 +36,14 @@ final class Stagings {
                         : new Staging(engine, device, false, engine.tuning.windowBytes, engine.tuning.stagingWindows));
     }
 
-    /** Closes the areas of these devices, and returns their regions for the caller to withdraw. */
-    List<Region> withdraw(Predicate<Device> devices) {
-        List<Region> regions = new ArrayList<>();
+    /** Takes out the areas of these devices, for the caller to withdraw. */
+    List<Staging> remove(Predicate<Device> devices) {
+        List<Staging> removed = new ArrayList<>();
         for (Key key : List.copyOf(all.keySet())) {
             if (devices.test(key.device)) {
-                Objects.requireNonNull(all.remove(key)).close().ifPresent(regions::add);
+                removed.add(Objects.requireNonNull(all.remove(key)));
             }
         }
-        return regions;
+        return removed;
     }
 }
