@@ -95,8 +95,14 @@ final class PeerCases {
 
     private static void restart(Scene scene, Mode mode, Role killed) {
         if (killed == Role.DESTINATION) {
-            // The source's close waits this long for a proof that some paths never get.
-            scene.drainTimeout = scene.subject.scaled(Duration.ofSeconds(3));
+            scene.flush(mode);
+            if (!scene.source().valve.stopsReaders()) {
+                // This source's close waits so long for a proof that it may never get.
+                scene.source().finish();
+                scene.drainTimeout = scene.subject.scaled(Duration.ofSeconds(3));
+                scene.restart(Role.SOURCE, 0);
+                scene.drainTimeout = Scene.NEVER;
+            }
         }
         int port = scene.party(killed).port();
         Handoff old = new Handoff(scene, mode, 8);

@@ -53,6 +53,7 @@ final class Scene {
         // Small windows put many boundaries into each copy. No frozen peer is given up for its silence alone.
         options.put("window-bytes", Integer.toString(PLANES * BLOCK_BYTES));
         options.put("bulk-pipes", "2");
+        options.put("probe-timeout-millis", Long.toString(subject.waitLimit().toMillis()));
         options.put("peer-timeout-millis", Long.toString(Duration.ofHours(1).toMillis()));
     }
 
