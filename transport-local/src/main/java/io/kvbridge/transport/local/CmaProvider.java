@@ -14,7 +14,7 @@ import java.util.Set;
 public final class CmaProvider implements TransportProvider {
     private static final String THREADS = "local.threads";
     /** Below this, pinning each run's pages costs more than the ring's second copy. */
-    private static final long MIN_RUN_BYTES = Long.getLong("x.cmarun", 16 << 10);
+    private static final long MIN_RUN_BYTES = 16 << 10;
     /** Below this, the confirm's round trip and the hand-over to a reading thread do. */
     private static final long MIN_COPY_BYTES = 4 << 20;
 

@@ -25,10 +25,10 @@ import org.jspecify.annotations.Nullable;
  */
 final class RingPipe implements Pipe, Pipe.Doorbell {
     private static final long HEADER_BYTES = 4096;
-    private static final long BULK_RING_BYTES = Long.getLong("x.ring", 1 << 20);
+    private static final long BULK_RING_BYTES = 1 << 20;
     private static final long EXPRESS_RING_BYTES = 256 << 10;
     /** Publishing this often lets the other end work on one stretch while this end works on the next. */
-    private static final long STEP_BYTES = Long.getLong("x.step", 128 << 10);
+    private static final long STEP_BYTES = 128 << 10;
 
     private static final long WAKE_WORDS_OFFSET = 2 * Ring.COUNTS_BYTES;
     private static final long WAKE_WORD_STRIDE = 128;

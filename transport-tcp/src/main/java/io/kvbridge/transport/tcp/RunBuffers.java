@@ -13,8 +13,8 @@ import org.jspecify.annotations.Nullable;
  * so each gigabyte of a plane gets buffers of its own, which are reused: nothing is allocated for each block.
  */
 final class RunBuffers {
-    private static final int MAX_RUNS = Integer.getInteger("x.runs", 64);
-    private static final long MAX_BYTES = Integer.getInteger("x.call", 1 << 20);
+    private static final int MAX_RUNS = 64;
+    private static final long MAX_BYTES = 1 << 20;
     private static final int STRETCH_SHIFT = 30;
     /** Enough for the planes of any one model, and a bound on what retired pools can leave behind. */
     private static final int MAX_PLANES = 512;

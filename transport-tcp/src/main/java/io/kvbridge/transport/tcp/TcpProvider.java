@@ -6,7 +6,6 @@ import io.kvbridge.spi.Pipe;
 import io.kvbridge.spi.PipeTransport;
 import io.kvbridge.spi.Transport;
 import io.kvbridge.spi.TransportProvider;
-import java.io.IOException;
 import java.util.Map;
 
 /** The path {@code tcp}, which works everywhere and so ranks last. */
@@ -33,11 +32,7 @@ public final class TcpProvider implements TransportProvider {
 
     private static final class TcpTransport implements PipeTransport {
         @Override
-        public Pipe open(Line line, boolean dialer, boolean bulk) throws IOException {
-            int b = Integer.getInteger("x.buf", 0);
-            if (bulk && b > 0) {
-                line.bufferBytes(b);
-            }
+        public Pipe open(Line line, boolean dialer, boolean bulk) {
             return new TcpPipe(line);
         }
 
