@@ -13,16 +13,22 @@ import io.kvbridge.spi.RunCursor;
 import io.kvbridge.spi.RunPairs;
 import io.kvbridge.spi.Runs;
 import java.io.IOException;
+import java.lang.foreign.Arena;
 import java.lang.foreign.MemorySegment;
 import java.util.List;
 import java.util.Map;
 import java.util.ServiceLoader;
 import java.util.concurrent.CompletableFuture;
 import java.util.concurrent.CompletionException;
+import java.util.concurrent.TimeUnit;
 import java.util.concurrent.atomic.AtomicBoolean;
 
 /** The API's handle on a {@link Device}. */
 public final class OpenGpu implements Gpu {
+    private static final long PROOF_SECONDS = 5;
+    private static final long SHARED_BUFFER_BYTES = 4 << 20;
+    private static final Thread STRANGER = Thread.ofVirtual().unstarted(() -> {});
+
     private final Device device;
     private final AtomicBoolean closed = new AtomicBoolean();
 
@@ -107,6 +113,10 @@ public final class OpenGpu implements Gpu {
             return;
         }
         device().checkOwns(address, bytes);
+        if (!host.isAccessibleBy(STRANGER)) {
+            copyByWayOfShared(address, host, toHost);
+            return;
+        }
         RunCursor there = Runs.flat(Memory.flat(device, 0, address, bytes, null), 0, bytes)
                 .cursor(0);
         RunCursor here = Runs.flat(Memory.flat(HostDevice.DIRECT, 0, host.address(), bytes, host), 0, bytes)
@@ -116,9 +126,31 @@ public final class OpenGpu implements Gpu {
         try {
             work.outcome.join();
         } catch (CompletionException e) {
-            throw new IOException("the copy on " + this + " failed: " + Result.describe(e), e);
+            boolean stopped = work.proof
+                    .completeOnTimeout(false, PROOF_SECONDS, TimeUnit.SECONDS)
+                    .join();
+            String caution =
+                    stopped ? "" : "; it may still touch the device's memory, and the segment if that is pinned";
+            throw new IOException("the copy on " + this + " failed: " + Result.describe(e) + caution, e);
         } finally {
             java.lang.ref.Reference.reachabilityFence(host);
+        }
+    }
+
+    /** The device's own thread does the copying, and may not touch a confined segment. */
+    private void copyByWayOfShared(long address, MemorySegment confined, boolean toHost) throws IOException {
+        try (Arena arena = Arena.ofShared()) {
+            MemorySegment buffer = arena.allocate(Math.min(confined.byteSize(), SHARED_BUFFER_BYTES));
+            for (long at = 0; at < confined.byteSize(); at += buffer.byteSize()) {
+                long bytes = Math.min(buffer.byteSize(), confined.byteSize() - at);
+                if (!toHost) {
+                    MemorySegment.copy(confined, at, buffer, 0, bytes);
+                }
+                copy(address + at, buffer.asSlice(0, bytes), toHost);
+                if (toHost) {
+                    MemorySegment.copy(buffer, 0, confined, at, bytes);
+                }
+            }
         }
     }
 

@@ -4,6 +4,7 @@ import io.kvbridge.internal.value.Result;
 import io.kvbridge.internal.wire.Frame;
 import io.kvbridge.internal.wire.FrameType;
 import io.kvbridge.spi.Completion;
+import io.kvbridge.spi.CopyTraits;
 import io.kvbridge.spi.Device;
 import io.kvbridge.spi.Memory;
 import io.kvbridge.spi.RunCursor;
@@ -42,6 +43,7 @@ final class Probe implements Staging.Taker, Attempt.Sponsor {
                 : engine.pools.stream()
                         .filter(pool -> !pool.region.memory.onHost() && !pool.retiring())
                         .map(pool -> pool.region.memory.device())
+                        .filter(this::reads)
                         .findFirst();
         if (device.isEmpty() || engine.closing()) {
             route.close("there is no memory to probe it with", false);
@@ -49,6 +51,11 @@ final class Probe implements Staging.Taker, Attempt.Sponsor {
             cells = engine.stagings.of(device.get(), Stagings.Purpose.PROBE);
             resume();
         }
+    }
+
+    /** A bridge may have pools on both vendors' GPUs. */
+    private boolean reads(Device device) {
+        return route.path.provider.rank(new CopyTraits(Long.BYTES, Long.BYTES, device.kind(), device.kind())) > 0;
     }
 
     @Override
