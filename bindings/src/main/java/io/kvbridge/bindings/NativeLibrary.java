@@ -55,7 +55,7 @@ public final class NativeLibrary {
         NativeLibrary library = LOADED.get(header);
         if (library == null) {
             checkPlatform(System.getProperty("os.name"), System.getProperty("os.arch"));
-            library = open(requiredFunctions(header, optional), file, fix);
+            library = open(functions(header), optional, file, fix);
             LOADED.put(header, library);
         }
         return library;
@@ -81,22 +81,23 @@ public final class NativeLibrary {
         }
     }
 
-    private static List<String> requiredFunctions(Class<?> header, Set<String> optional) {
+    private static List<String> functions(Class<?> header) {
         return Arrays.stream(header.getMethods())
                 .map(Method::getName)
                 .filter(name -> name.endsWith(ADDRESS_SUFFIX))
                 .map(name -> name.substring(0, name.length() - ADDRESS_SUFFIX.length()))
-                .filter(name -> !optional.contains(name))
                 .sorted()
                 .toList();
     }
 
-    private static NativeLibrary open(List<String> required, String file, String fix) throws MissingLibraryException {
+    private static NativeLibrary open(List<String> functions, Set<String> optional, String file, String fix)
+            throws MissingLibraryException {
         try {
             DynamicLinker linker = new DynamicLinker();
             MemorySegment handle = linker.open(file);
-            List<String> missing = required.stream()
-                    .filter(name -> linker.find(handle, name).isEmpty())
+            List<String> missing = functions.stream()
+                    .filter(name -> !optional.contains(name)
+                            && linker.find(handle, name).isEmpty())
                     .toList();
             if (!missing.isEmpty()) {
                 String more = missing.size() == 1 ? "" : " and " + (missing.size() - 1) + " more";
@@ -104,8 +105,9 @@ public final class NativeLibrary {
             }
             // Generated classes see only what System.load has loaded, and that takes no bare name. A function may lie
             // in a library that this one depends on, so every file that holds one is loaded.
-            List<Path> files = required.stream()
-                    .map(name -> linker.fileOf(linker.find(handle, name).orElseThrow()))
+            List<Path> files = functions.stream()
+                    .flatMap(name -> linker.find(handle, name).stream())
+                    .map(linker::fileOf)
                     .distinct()
                     .toList();
             files.forEach(holder -> System.load(holder.toString()));

@@ -28,8 +28,9 @@ import java.util.stream.Stream;
  *   <li>{@code needs_flush}: a CUDA device opened from then on needs a flush after a NIC's writes
  *   <li>{@code capturing}: every CUDA stream is capturing a graph
  *   <li>{@code closes_imports}: Level Zero closes the descriptor that it imports
- *   <li>{@code stalled}, {@code held_stream}: no work runs, or none on the stream with this handle
+ *   <li>{@code stalled}, {@code held_stream}: no work runs, or none on a stream that {@code newest_stream} has named
  *   <li>{@code lost}: every call fails, while the queued work goes on
+ *   <li>{@code early_events}: every event reads as done, for a negative control
  *   <li>to read: {@code flushes}, {@code commands} (copies and kernels so far), {@code queued}, {@code live} (objects),
  *       {@code mappings} (of peers' memory), {@code violations} (what would crash a real driver, or corrupt)
  * </ul>
@@ -105,6 +106,12 @@ public final class GpuDouble {
         call("fail", FunctionDescriptor.ofVoid(ADDRESS, JAVA_LONG, JAVA_LONG), name, passes, failures);
     }
 
+    /** Device memory as the CPU sees it, behind the driver's back. */
+    public MemorySegment bytes(long address, long length) {
+        long cpu = call("device_bytes", FunctionDescriptor.of(JAVA_LONG, JAVA_LONG, JAVA_LONG), address, length);
+        return MemorySegment.ofAddress(cpu).reinterpret(cpu == 0 ? 0 : length);
+    }
+
     /** Allocates managed memory on device 0. */
     public long managed(long bytes) {
         return call("managed", FunctionDescriptor.of(JAVA_LONG, JAVA_LONG), bytes);
@@ -130,7 +137,7 @@ public final class GpuDouble {
             NativeDouble cuda = compile("cuda", folder, "gpu/cuda.c");
             return new GpuDouble(cuda, cuda);
         }
-        NativeDouble driver = compile("ze", folder, "gpu/ze.c", "gpu/ze_unused.c");
+        NativeDouble driver = compile("ze", folder, "gpu/ze.c", "gpu/ze_sysman.c", "gpu/ze_unused.c");
         String path = "-DDRIVER=\"" + driver.file() + "\"";
         return new GpuDouble(
                 NativeDouble.compile("ze", folder, "gpu/ze_shim.c", path, "-Wl,--no-as-needed", "-lze_loader"), driver);

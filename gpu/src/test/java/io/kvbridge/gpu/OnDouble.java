@@ -21,6 +21,8 @@ import java.lang.foreign.MemorySegment;
 import java.util.HashMap;
 import java.util.List;
 import java.util.Map;
+import java.util.Queue;
+import java.util.concurrent.ConcurrentLinkedQueue;
 import java.util.concurrent.locks.LockSupport;
 import java.util.function.BooleanSupplier;
 import java.util.stream.IntStream;
@@ -40,6 +42,8 @@ public abstract class OnDouble {
     protected static final Windows TINY = new Windows(3, 7, 1000, 16384, 8192, 4096);
 
     private static final Map<String, Boolean> BUILDABLE = new HashMap<>();
+
+    private static final Queue<Heard> COPIES = new ConcurrentLinkedQueue<>();
 
     @Parameter
     protected String kind;
@@ -65,11 +69,15 @@ public abstract class OnDouble {
             return;
         }
         driver.fail("", 0, 0);
-        for (String knob : "stalled held_stream lost no_ipc no_ipc_open no_dma_buf no_peer_access needs_flush capturing"
-                .split(" ", -1)) {
+        for (String knob :
+                "stalled held_stream lost early_events no_ipc no_ipc_open no_dma_buf no_peer_access needs_flush capturing"
+                        .split(" ", -1)) {
             driver.set(knob, 0);
         }
         driver.set("devices", 2);
+        while (!COPIES.isEmpty()) {
+            COPIES.remove().awaitProof();
+        }
         await("the queued work", () -> driver.get("queued") == 0);
         undo.close();
         await("every driver object to be freed", () -> driver.get("live") == 0);
@@ -126,6 +134,7 @@ public abstract class OnDouble {
 
     protected static Heard copy(Device device, Runs from, Runs to) {
         Heard heard = new Heard();
+        COPIES.add(heard);
         heard.cancel = device.copy(pairs(from, to), heard);
         return heard;
     }

@@ -388,7 +388,7 @@ CUresult cuEventRecord(CUevent event, CUstream handle) {
 CUresult cuEventQuery(CUevent event) {
     IN_CONTEXT;
     UNSAFE_IN_CAPTURE;
-    return !event->marker || event->marker->done ? CUDA_SUCCESS : CUDA_ERROR_NOT_READY;
+    return !event->marker || event->marker->done || knobs.early_events ? CUDA_SUCCESS : CUDA_ERROR_NOT_READY;
 }
 
 CUresult cuEventDestroy(CUevent event) {

@@ -16,8 +16,8 @@
 /* What a test sets or reads by name; GpuDouble.java describes each. */
 #define KNOBS(X) \
     X(devices) X(memory_bytes) X(no_ipc) X(no_ipc_open) X(no_dma_buf) X(no_peer_access) X(needs_flush) X(capturing) \
-    X(stalled) X(held_stream) X(lost) X(closes_imports) \
-    X(flushes) X(commands) X(queued) X(live) X(mappings) X(violations)
+    X(stalled) X(held_stream) X(lost) X(early_events) X(closes_imports) \
+    X(newest_stream) X(flushes) X(commands) X(queued) X(live) X(mappings) X(violations)
 #define DECLARE_KNOB(name) long name;
 extern struct knobs { KNOBS(DECLARE_KNOB) } knobs;
 

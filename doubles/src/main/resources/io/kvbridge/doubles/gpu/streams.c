@@ -128,6 +128,7 @@ struct stream *new_stream(int device, bool in_order) {
     if (!thread && pthread_create(&thread, NULL, run, NULL) == 0) pthread_setname_np(thread, "simulated-gpu");
     struct stream *stream = new_object(sizeof *stream);
     *stream = (struct stream) {.next = streams, .device = device, .in_order = in_order};
+    knobs.newest_stream = (long) stream;
     return streams = stream;
 }
 

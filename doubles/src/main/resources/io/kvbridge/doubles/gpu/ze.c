@@ -43,7 +43,7 @@ static char the_driver, the_context, devices[MAX_DEVICES];
     REQUIRE((char *) context == &the_context, INVALID_ARGUMENT)
 #define TYPED(pointer, type) REQUIRE((pointer)->stype == ZE_STRUCTURE_TYPE_##type, INVALID_ENUMERATION)
 
-static int ordinal(ze_device_handle_t device) {
+int ordinal(ze_device_handle_t device) {
     return (int) ((char *) device - devices);
 }
 
@@ -249,7 +249,7 @@ static ze_result_t create_event(ze_event_pool_handle_t pool, const ze_event_desc
 
 static ze_result_t query_event(ze_event_handle_t event) {
     CALL(EventQueryStatus);
-    return event->marker->done ? ZE_RESULT_SUCCESS : ZE_RESULT_NOT_READY;
+    return event->marker->done || knobs.early_events ? ZE_RESULT_SUCCESS : ZE_RESULT_NOT_READY;
 }
 
 static ze_result_t reset_event(ze_event_handle_t event) {

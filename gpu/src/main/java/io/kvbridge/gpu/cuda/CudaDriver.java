@@ -17,6 +17,7 @@ import java.lang.foreign.Arena;
 import java.lang.foreign.MemorySegment;
 import java.nio.charset.StandardCharsets;
 import java.util.Map;
+import java.util.OptionalLong;
 
 /** One device, through the CUDA driver API. */
 final class CudaDriver implements Driver {
@@ -56,6 +57,12 @@ final class CudaDriver implements Driver {
     @Override
     public Map<String, String> identity() throws IOException {
         return CudaIdentity.of(context);
+    }
+
+    @Override
+    public OptionalLong freeBytes() throws IOException {
+        return OptionalLong.of(Output.ofLong(
+                free -> Output.ofLong(all -> check(cuMemGetInfo_v2(free, all), "cuMemGetInfo"))));
     }
 
     @Override

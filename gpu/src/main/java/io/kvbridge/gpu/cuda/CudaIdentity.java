@@ -27,7 +27,7 @@ final class CudaIdentity {
                         answer -> check(cuDeviceGetPCIBusId(answer, TEXT_BYTES, device), "cuDeviceGetPCIBusId"))
                 .toLowerCase(Locale.ROOT);
         long total = Output.ofLong(answer -> check(cuDeviceTotalMem_v2(answer, device), "cuDeviceTotalMem"));
-        long free = Output.ofLong(answer -> Output.ofLong(all -> check(cuMemGetInfo_v2(answer, all), "cuMemGetInfo")));
+
         int version = Output.ofInt(answer -> check(cuDriverGetVersion(answer), "cuDriverGetVersion"));
 
         Map<String, String> identity = new LinkedHashMap<>();
@@ -35,7 +35,7 @@ final class CudaIdentity {
         identity.put("pciId", pciId(context, pciAddress));
         identity.put("pciAddress", pciAddress);
         identity.put("memoryBytes", Long.toString(total));
-        identity.put("freeMemoryBytes", Long.toString(free));
+
         identity.put(
                 "computeCapability",
                 context.attribute(CU_DEVICE_ATTRIBUTE_COMPUTE_CAPABILITY_MAJOR()) + "."

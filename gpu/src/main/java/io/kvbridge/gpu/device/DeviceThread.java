@@ -6,7 +6,6 @@ import io.kvbridge.gpu.driver.Vendor;
 import io.kvbridge.spi.Completion;
 import java.io.IOException;
 import java.time.Duration;
-import java.util.Collections;
 import java.util.Map;
 import java.util.Queue;
 import java.util.concurrent.CompletableFuture;
@@ -32,7 +31,7 @@ final class DeviceThread {
 
     private final Thread thread = Thread.currentThread();
     private final Driver driver;
-    private final Map<String, String> identityAtOpening;
+    private final Map<String, String> identity;
     private final Copies copies;
     private final Gates gates = new Gates(this::release);
     private final Queue<Runnable> inbox = new ConcurrentLinkedQueue<>();
@@ -41,7 +40,7 @@ final class DeviceThread {
 
     private DeviceThread(Driver driver, Windows windows, Undo undo) throws IOException {
         this.driver = driver;
-        identityAtOpening = Collections.unmodifiableMap(driver.identity());
+        identity = driver.identity();
         copies = new Copies(driver, windows, this::post, undo);
     }
 
@@ -70,8 +69,8 @@ final class DeviceThread {
         return driver;
     }
 
-    Map<String, String> identityAtOpening() {
-        return identityAtOpening;
+    Map<String, String> identity() {
+        return identity;
     }
 
     /** Starts a copy, and returns what cancels it. */

@@ -10,6 +10,7 @@ import java.io.IOException;
 import java.lang.foreign.Arena;
 import java.lang.foreign.MemorySegment;
 import java.util.Collections;
+import java.util.LinkedHashMap;
 import java.util.Map;
 import org.jspecify.annotations.Nullable;
 import org.slf4j.Logger;
@@ -47,11 +48,13 @@ public final class GpuDevice implements Device {
 
     @Override
     public Map<String, String> identity() {
+        Map<String, String> identity = new LinkedHashMap<>(thread.identity());
         try {
-            return Collections.unmodifiableMap(calls.call(Driver::identity));
+            calls.call(Driver::freeBytes).ifPresent(free -> identity.put("freeMemoryBytes", Long.toString(free)));
         } catch (IOException closedOrLost) {
-            return thread.identityAtOpening();
+            LOG.debug("The free memory of {} is unknown: {}", this, closedOrLost.getMessage());
         }
+        return Collections.unmodifiableMap(identity);
     }
 
     @Override

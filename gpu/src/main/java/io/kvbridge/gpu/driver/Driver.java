@@ -3,6 +3,7 @@ package io.kvbridge.gpu.driver;
 import io.kvbridge.spi.Device;
 import java.io.IOException;
 import java.util.Map;
+import java.util.OptionalLong;
 
 /**
  * All that is vendor-specific about one device. Addresses are unsigned. Every call but {@link #enter} and
@@ -13,6 +14,9 @@ public interface Driver extends AutoCloseable {
     Scope enter() throws IOException;
 
     Map<String, String> identity() throws IOException;
+
+    /** The memory that no process has allocated; empty if the driver does not tell. */
+    OptionalLong freeBytes() throws IOException;
 
     long allocate(long bytes) throws IOException;
 

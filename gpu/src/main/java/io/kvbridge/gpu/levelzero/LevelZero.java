@@ -25,6 +25,7 @@ import java.util.function.Consumer;
 public final class LevelZero implements Vendor {
     static final String SYNCHRONIZE = "zeDeviceSynchronize";
 
+    private static final Set<String> NEWER = Set.of(SYNCHRONIZE, Sysman.INIT, "zesDriverGet", "zesDeviceGet");
     private static final String FIX = "install Level Zero's loader (libze1) and Intel's compute runtime;"
             + " KVBRIDGE_ZE_LIBRARY names a libze_loader.so.1 that is not on the library path";
     private static final String NO_GPU = "Level Zero sees no GPU; install Intel's compute runtime (libze-intel-gpu1),"
@@ -62,7 +63,7 @@ public final class LevelZero implements Vendor {
     @Override
     public Driver open(int index) throws IOException {
         Found gpu = gpus().get(index);
-        return new ZeDriver(new ZeDevice(gpu.driver(), contextOf(gpu.driver()), gpu.device()), load().has(SYNCHRONIZE));
+        return new ZeDriver(new ZeDevice(gpu.driver(), contextOf(gpu.driver()), gpu.device()), load());
     }
 
     static void check(int result, String function) throws IOException {
@@ -125,7 +126,7 @@ public final class LevelZero implements Vendor {
         return gpus;
     }
 
-    private static List<MemorySegment> handles(String function, Listing listing) throws IOException {
+    static List<MemorySegment> handles(String function, Listing listing) throws IOException {
         return list(C_POINTER, _ -> {}, function, listing).stream()
                 .map(slot -> slot.get(C_POINTER, 0))
                 .toList();
@@ -144,8 +145,7 @@ public final class LevelZero implements Vendor {
 
     private static NativeLibrary load() throws UnavailableException {
         try {
-            return NativeLibrary.load(
-                    ze_h.class, NativeLibrary.chosenFile("ze", "libze_loader.so.1"), Set.of(SYNCHRONIZE), FIX);
+            return NativeLibrary.load(ze_h.class, NativeLibrary.chosenFile("ze", "libze_loader.so.1"), NEWER, FIX);
         } catch (IOException e) {
             throw new UnavailableException(String.valueOf(e.getMessage()));
         }

@@ -18,6 +18,8 @@ import java.util.Map;
 
 /** The handles that lead to one device, and what the driver says of it. */
 record ZeDevice(MemorySegment driver, MemorySegment context, MemorySegment handle) {
+    static final String PCI_ADDRESS = "%04x:%02x:%02x.%x";
+
     Map<String, String> identity() throws IOException {
         MemorySegment properties = LevelZero.properties(handle);
         Map<String, String> identity = new LinkedHashMap<>();
@@ -51,19 +53,18 @@ record ZeDevice(MemorySegment driver, MemorySegment context, MemorySegment handl
         throw new IOException("the device has no compute engine");
     }
 
-    private String pciAddress() {
+    String pciAddress() {
         MemorySegment pci = _ze_pci_ext_properties_t.allocate(Arena.ofAuto());
         _ze_pci_ext_properties_t.stype(pci, ZE_STRUCTURE_TYPE_PCI_EXT_PROPERTIES());
         if (zeDevicePciGetPropertiesExt(handle, pci) != ZE_RESULT_SUCCESS()) {
             return "unknown";
         }
         MemorySegment address = _ze_pci_ext_properties_t.address(pci);
-        return "%04x:%02x:%02x.%x"
-                .formatted(
-                        _ze_pci_address_ext_t.domain(address),
-                        _ze_pci_address_ext_t.bus(address),
-                        _ze_pci_address_ext_t.device(address),
-                        _ze_pci_address_ext_t.function(address));
+        return PCI_ADDRESS.formatted(
+                _ze_pci_address_ext_t.domain(address),
+                _ze_pci_address_ext_t.bus(address),
+                _ze_pci_address_ext_t.device(address),
+                _ze_pci_address_ext_t.function(address));
     }
 
     private long memoryBytes() throws IOException {

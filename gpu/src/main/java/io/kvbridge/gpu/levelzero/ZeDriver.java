@@ -4,6 +4,7 @@ import static io.kvbridge.bindings.generated.ze.ze_h.*;
 import static io.kvbridge.gpu.levelzero.LevelZero.check;
 
 import io.kvbridge.UnavailableException;
+import io.kvbridge.bindings.NativeLibrary;
 import io.kvbridge.bindings.generated.ze._ze_module_desc_t;
 import io.kvbridge.gpu.driver.Descriptors;
 import io.kvbridge.gpu.driver.Driver;
@@ -16,6 +17,7 @@ import java.io.InputStream;
 import java.lang.foreign.Arena;
 import java.lang.foreign.MemorySegment;
 import java.util.Map;
+import java.util.OptionalLong;
 
 /** One device, through Level Zero. */
 final class ZeDriver implements Driver {
@@ -23,14 +25,14 @@ final class ZeDriver implements Driver {
     private static final String BUILD_FLAGS = "-ze-opt-greater-than-4GB-buffer-required";
 
     private final ZeDevice device;
-    private final boolean synchronizes;
+    private final NativeLibrary library;
     private final ZeMemory memory;
     private final ZeEvents events;
     private final MemorySegment module;
 
-    ZeDriver(ZeDevice device, boolean synchronizes) throws IOException {
+    ZeDriver(ZeDevice device, NativeLibrary library) throws IOException {
         this.device = device;
-        this.synchronizes = synchronizes;
+        this.library = library;
         memory = new ZeMemory(device);
         events = new ZeEvents(device);
         module = buildModule(device);
@@ -45,6 +47,11 @@ final class ZeDriver implements Driver {
     @Override
     public Map<String, String> identity() throws IOException {
         return device.identity();
+    }
+
+    @Override
+    public OptionalLong freeBytes() throws IOException {
+        return library.has(Sysman.INIT) ? Sysman.freeBytes(device.pciAddress()) : OptionalLong.empty();
     }
 
     @Override
@@ -108,7 +115,7 @@ final class ZeDriver implements Driver {
 
     @Override
     public void synchronize() throws IOException {
-        if (!synchronizes) {
+        if (!library.has(LevelZero.SYNCHRONIZE)) {
             throw new UnavailableException("this Level Zero loader lacks " + LevelZero.SYNCHRONIZE
                     + ", so nothing can prove that another library's work has stopped; install a newer loader");
         }

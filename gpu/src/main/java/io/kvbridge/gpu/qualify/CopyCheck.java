@@ -49,10 +49,13 @@ final class CopyCheck implements AutoCloseable {
         byte[] source = fill(from, random);
         byte[] expected = fill(to, random);
         long alignment = ALIGNMENTS[random.nextInt(ALIGNMENTS.length)];
-        Runs fromRuns = runs(from, alignment, random);
-        Runs toRuns = runs(to, alignment, random);
+        // Nearly every real copy has one shape on both sides, which takes a short cut.
+        long shape = random.nextLong();
+        boolean alike = random.nextBoolean();
+        Runs fromRuns = runs(from, alignment, new SplittableRandom(shape), seed);
+        Runs toRuns = runs(to, alignment, new SplittableRandom(alike ? shape : ~shape), ~seed);
         long fromStart = random.nextLong(fromRuns.bytes() / alignment / 4 + 1) * alignment;
-        long toStart = random.nextLong(toRuns.bytes() / alignment / 4 + 1) * alignment;
+        long toStart = alike ? fromStart : random.nextLong(toRuns.bytes() / alignment / 4 + 1) * alignment;
         long length = Math.min(fromRuns.bytes() - fromStart, toRuns.bytes() - toStart);
 
         Proof proof = new Proof();
@@ -103,14 +106,14 @@ final class CopyCheck implements AutoCloseable {
     }
 
     /** A third are one run, a third whole blocks, and a third strided parts of blocks. */
-    private Runs runs(Side side, long alignment, SplittableRandom random) {
+    private Runs runs(Side side, long alignment, SplittableRandom random, long order) {
         int style = random.nextInt(3);
         int planeCount = style == 0 ? 1 : PLANES;
         long offset = random.nextLong(8) * alignment;
         long planeBytes = (bytes - offset) / planeCount / alignment * alignment;
         long most = 1L << random.nextInt(5, 63 - Long.numberOfLeadingZeros(planeBytes / alignment));
         long blockBytes = style == 0 ? planeBytes : random.nextLong(most / 2, most) * alignment;
-        int[] blocks = new Shape(blockBytes, (int) (planeBytes / blockBytes)).shuffled(random.nextLong());
+        int[] blocks = new Shape(blockBytes, (int) (planeBytes / blockBytes)).shuffled(order);
 
         List<Memory.Area> planes = new ArrayList<>();
         for (long start = offset; planes.size() < planeCount; start += planeBytes) {

@@ -20,11 +20,11 @@ import java.util.Optional;
 
 /** What a GPU and its driver must do for kvbridge, checked with no second process. */
 public final class DeviceChecks {
-    private static final int COPY_SEEDS = 24;
 
     private final GpuProvider provider;
     private final GpuDevice device;
     private final int bytes;
+    private final int seeds;
 
     private interface Check {
         Optional<String> run(DeviceChecks checks) throws IOException;
@@ -35,6 +35,7 @@ public final class DeviceChecks {
         this.device = device;
         // On hardware, enough to fill every lane; a double moves its bytes with the CPU.
         bytes = device.simulated() ? 2 << 20 : 48 << 20;
+        seeds = device.simulated() ? 4 : 24;
     }
 
     /** The checks' names, which never change. */
@@ -98,7 +99,7 @@ public final class DeviceChecks {
 
     private Optional<String> copies(Where from, GpuDevice destination, Where to) throws IOException {
         try (CopyCheck check = new CopyCheck(device, from, destination, to, bytes)) {
-            for (int seed = 0; seed < COPY_SEEDS; seed++) {
+            for (int seed = 0; seed < seeds; seed++) {
                 check.run(seed);
             }
         }

@@ -26,6 +26,9 @@ class GpuMemoryTest extends OnDouble {
         assertEquals("0000:f1:00.0", device.identity().get("pciAddress"));
         assertEquals(Long.toString(16L << 30), device.identity().get("memoryBytes"));
         assertEquals(cuda(), allocate(device, 1) > 0, "Level Zero's pointers have bit 63 set");
+        long free = Long.parseLong(device.identity().get("freeMemoryBytes"));
+        allocate(device, 4 * MIB);
+        assertEquals(Long.toString(free - 4 * MIB), device.identity().get("freeMemoryBytes"));
     }
 
     @Test

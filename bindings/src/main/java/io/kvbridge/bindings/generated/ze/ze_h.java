@@ -2385,6 +2385,208 @@ public class ze_h extends ze_h$shared {
            throw new AssertionError("should not reach here", ex$);
         }
     }
+    private static final int ZES_STRUCTURE_TYPE_PCI_PROPERTIES = (int)2L;
+    /**
+     * {@snippet lang=c :
+     * enum _zes_structure_type_t.ZES_STRUCTURE_TYPE_PCI_PROPERTIES = 2
+     * }
+     */
+    public static int ZES_STRUCTURE_TYPE_PCI_PROPERTIES() {
+        return ZES_STRUCTURE_TYPE_PCI_PROPERTIES;
+    }
+    private static final int ZES_STRUCTURE_TYPE_MEM_STATE = (int)30L;
+    /**
+     * {@snippet lang=c :
+     * enum _zes_structure_type_t.ZES_STRUCTURE_TYPE_MEM_STATE = 30
+     * }
+     */
+    public static int ZES_STRUCTURE_TYPE_MEM_STATE() {
+        return ZES_STRUCTURE_TYPE_MEM_STATE;
+    }
+
+    private static class zesDevicePciGetProperties {
+        public static final FunctionDescriptor DESC = FunctionDescriptor.of(
+            ze_h.C_INT,
+            ze_h.C_POINTER,
+            ze_h.C_POINTER
+        );
+
+        public static final MemorySegment ADDR = SYMBOL_LOOKUP.findOrThrow("zesDevicePciGetProperties");
+
+        public static final MethodHandle HANDLE = Linker.nativeLinker().downcallHandle(ADDR, DESC);
+    }
+
+    /**
+     * Function descriptor for:
+     * {@snippet lang=c :
+     * ze_result_t zesDevicePciGetProperties(zes_device_handle_t hDevice, zes_pci_properties_t *pProperties)
+     * }
+     */
+    public static FunctionDescriptor zesDevicePciGetProperties$descriptor() {
+        return zesDevicePciGetProperties.DESC;
+    }
+
+    /**
+     * Downcall method handle for:
+     * {@snippet lang=c :
+     * ze_result_t zesDevicePciGetProperties(zes_device_handle_t hDevice, zes_pci_properties_t *pProperties)
+     * }
+     */
+    public static MethodHandle zesDevicePciGetProperties$handle() {
+        return zesDevicePciGetProperties.HANDLE;
+    }
+
+    /**
+     * Address for:
+     * {@snippet lang=c :
+     * ze_result_t zesDevicePciGetProperties(zes_device_handle_t hDevice, zes_pci_properties_t *pProperties)
+     * }
+     */
+    public static MemorySegment zesDevicePciGetProperties$address() {
+        return zesDevicePciGetProperties.ADDR;
+    }
+
+    /**
+     * {@snippet lang=c :
+     * ze_result_t zesDevicePciGetProperties(zes_device_handle_t hDevice, zes_pci_properties_t *pProperties)
+     * }
+     */
+    public static int zesDevicePciGetProperties(MemorySegment hDevice, MemorySegment pProperties) {
+        var mh$ = zesDevicePciGetProperties.HANDLE;
+        try {
+            if (TRACE_DOWNCALLS) {
+                traceDowncall("zesDevicePciGetProperties", hDevice, pProperties);
+            }
+            return (int)mh$.invokeExact(hDevice, pProperties);
+        } catch (Error | RuntimeException ex) {
+           throw ex;
+        } catch (Throwable ex$) {
+           throw new AssertionError("should not reach here", ex$);
+        }
+    }
+
+    private static class zesDeviceEnumMemoryModules {
+        public static final FunctionDescriptor DESC = FunctionDescriptor.of(
+            ze_h.C_INT,
+            ze_h.C_POINTER,
+            ze_h.C_POINTER,
+            ze_h.C_POINTER
+        );
+
+        public static final MemorySegment ADDR = SYMBOL_LOOKUP.findOrThrow("zesDeviceEnumMemoryModules");
+
+        public static final MethodHandle HANDLE = Linker.nativeLinker().downcallHandle(ADDR, DESC);
+    }
+
+    /**
+     * Function descriptor for:
+     * {@snippet lang=c :
+     * ze_result_t zesDeviceEnumMemoryModules(zes_device_handle_t hDevice, uint32_t *pCount, zes_mem_handle_t *phMemory)
+     * }
+     */
+    public static FunctionDescriptor zesDeviceEnumMemoryModules$descriptor() {
+        return zesDeviceEnumMemoryModules.DESC;
+    }
+
+    /**
+     * Downcall method handle for:
+     * {@snippet lang=c :
+     * ze_result_t zesDeviceEnumMemoryModules(zes_device_handle_t hDevice, uint32_t *pCount, zes_mem_handle_t *phMemory)
+     * }
+     */
+    public static MethodHandle zesDeviceEnumMemoryModules$handle() {
+        return zesDeviceEnumMemoryModules.HANDLE;
+    }
+
+    /**
+     * Address for:
+     * {@snippet lang=c :
+     * ze_result_t zesDeviceEnumMemoryModules(zes_device_handle_t hDevice, uint32_t *pCount, zes_mem_handle_t *phMemory)
+     * }
+     */
+    public static MemorySegment zesDeviceEnumMemoryModules$address() {
+        return zesDeviceEnumMemoryModules.ADDR;
+    }
+
+    /**
+     * {@snippet lang=c :
+     * ze_result_t zesDeviceEnumMemoryModules(zes_device_handle_t hDevice, uint32_t *pCount, zes_mem_handle_t *phMemory)
+     * }
+     */
+    public static int zesDeviceEnumMemoryModules(MemorySegment hDevice, MemorySegment pCount, MemorySegment phMemory) {
+        var mh$ = zesDeviceEnumMemoryModules.HANDLE;
+        try {
+            if (TRACE_DOWNCALLS) {
+                traceDowncall("zesDeviceEnumMemoryModules", hDevice, pCount, phMemory);
+            }
+            return (int)mh$.invokeExact(hDevice, pCount, phMemory);
+        } catch (Error | RuntimeException ex) {
+           throw ex;
+        } catch (Throwable ex$) {
+           throw new AssertionError("should not reach here", ex$);
+        }
+    }
+
+    private static class zesMemoryGetState {
+        public static final FunctionDescriptor DESC = FunctionDescriptor.of(
+            ze_h.C_INT,
+            ze_h.C_POINTER,
+            ze_h.C_POINTER
+        );
+
+        public static final MemorySegment ADDR = SYMBOL_LOOKUP.findOrThrow("zesMemoryGetState");
+
+        public static final MethodHandle HANDLE = Linker.nativeLinker().downcallHandle(ADDR, DESC);
+    }
+
+    /**
+     * Function descriptor for:
+     * {@snippet lang=c :
+     * ze_result_t zesMemoryGetState(zes_mem_handle_t hMemory, zes_mem_state_t *pState)
+     * }
+     */
+    public static FunctionDescriptor zesMemoryGetState$descriptor() {
+        return zesMemoryGetState.DESC;
+    }
+
+    /**
+     * Downcall method handle for:
+     * {@snippet lang=c :
+     * ze_result_t zesMemoryGetState(zes_mem_handle_t hMemory, zes_mem_state_t *pState)
+     * }
+     */
+    public static MethodHandle zesMemoryGetState$handle() {
+        return zesMemoryGetState.HANDLE;
+    }
+
+    /**
+     * Address for:
+     * {@snippet lang=c :
+     * ze_result_t zesMemoryGetState(zes_mem_handle_t hMemory, zes_mem_state_t *pState)
+     * }
+     */
+    public static MemorySegment zesMemoryGetState$address() {
+        return zesMemoryGetState.ADDR;
+    }
+
+    /**
+     * {@snippet lang=c :
+     * ze_result_t zesMemoryGetState(zes_mem_handle_t hMemory, zes_mem_state_t *pState)
+     * }
+     */
+    public static int zesMemoryGetState(MemorySegment hMemory, MemorySegment pState) {
+        var mh$ = zesMemoryGetState.HANDLE;
+        try {
+            if (TRACE_DOWNCALLS) {
+                traceDowncall("zesMemoryGetState", hMemory, pState);
+            }
+            return (int)mh$.invokeExact(hMemory, pState);
+        } catch (Error | RuntimeException ex) {
+           throw ex;
+        } catch (Throwable ex$) {
+           throw new AssertionError("should not reach here", ex$);
+        }
+    }
 
     private static class zeDeviceSynchronize {
         public static final FunctionDescriptor DESC = FunctionDescriptor.of(
@@ -2439,6 +2641,189 @@ public class ze_h extends ze_h$shared {
                 traceDowncall("zeDeviceSynchronize", device);
             }
             return (int)mh$.invokeExact(device);
+        } catch (Error | RuntimeException ex) {
+           throw ex;
+        } catch (Throwable ex$) {
+           throw new AssertionError("should not reach here", ex$);
+        }
+    }
+
+    private static class zesInit {
+        public static final FunctionDescriptor DESC = FunctionDescriptor.of(
+            ze_h.C_INT,
+            ze_h.C_INT
+        );
+
+        public static final MemorySegment ADDR = SYMBOL_LOOKUP.findOrThrow("zesInit");
+
+        public static final MethodHandle HANDLE = Linker.nativeLinker().downcallHandle(ADDR, DESC);
+    }
+
+    /**
+     * Function descriptor for:
+     * {@snippet lang=c :
+     * ze_result_t zesInit(uint32_t flags)
+     * }
+     */
+    public static FunctionDescriptor zesInit$descriptor() {
+        return zesInit.DESC;
+    }
+
+    /**
+     * Downcall method handle for:
+     * {@snippet lang=c :
+     * ze_result_t zesInit(uint32_t flags)
+     * }
+     */
+    public static MethodHandle zesInit$handle() {
+        return zesInit.HANDLE;
+    }
+
+    /**
+     * Address for:
+     * {@snippet lang=c :
+     * ze_result_t zesInit(uint32_t flags)
+     * }
+     */
+    public static MemorySegment zesInit$address() {
+        return zesInit.ADDR;
+    }
+
+    /**
+     * {@snippet lang=c :
+     * ze_result_t zesInit(uint32_t flags)
+     * }
+     */
+    public static int zesInit(int flags) {
+        var mh$ = zesInit.HANDLE;
+        try {
+            if (TRACE_DOWNCALLS) {
+                traceDowncall("zesInit", flags);
+            }
+            return (int)mh$.invokeExact(flags);
+        } catch (Error | RuntimeException ex) {
+           throw ex;
+        } catch (Throwable ex$) {
+           throw new AssertionError("should not reach here", ex$);
+        }
+    }
+
+    private static class zesDriverGet {
+        public static final FunctionDescriptor DESC = FunctionDescriptor.of(
+            ze_h.C_INT,
+            ze_h.C_POINTER,
+            ze_h.C_POINTER
+        );
+
+        public static final MemorySegment ADDR = SYMBOL_LOOKUP.findOrThrow("zesDriverGet");
+
+        public static final MethodHandle HANDLE = Linker.nativeLinker().downcallHandle(ADDR, DESC);
+    }
+
+    /**
+     * Function descriptor for:
+     * {@snippet lang=c :
+     * ze_result_t zesDriverGet(uint32_t *count, zes_driver_handle_t *drivers)
+     * }
+     */
+    public static FunctionDescriptor zesDriverGet$descriptor() {
+        return zesDriverGet.DESC;
+    }
+
+    /**
+     * Downcall method handle for:
+     * {@snippet lang=c :
+     * ze_result_t zesDriverGet(uint32_t *count, zes_driver_handle_t *drivers)
+     * }
+     */
+    public static MethodHandle zesDriverGet$handle() {
+        return zesDriverGet.HANDLE;
+    }
+
+    /**
+     * Address for:
+     * {@snippet lang=c :
+     * ze_result_t zesDriverGet(uint32_t *count, zes_driver_handle_t *drivers)
+     * }
+     */
+    public static MemorySegment zesDriverGet$address() {
+        return zesDriverGet.ADDR;
+    }
+
+    /**
+     * {@snippet lang=c :
+     * ze_result_t zesDriverGet(uint32_t *count, zes_driver_handle_t *drivers)
+     * }
+     */
+    public static int zesDriverGet(MemorySegment count, MemorySegment drivers) {
+        var mh$ = zesDriverGet.HANDLE;
+        try {
+            if (TRACE_DOWNCALLS) {
+                traceDowncall("zesDriverGet", count, drivers);
+            }
+            return (int)mh$.invokeExact(count, drivers);
+        } catch (Error | RuntimeException ex) {
+           throw ex;
+        } catch (Throwable ex$) {
+           throw new AssertionError("should not reach here", ex$);
+        }
+    }
+
+    private static class zesDeviceGet {
+        public static final FunctionDescriptor DESC = FunctionDescriptor.of(
+            ze_h.C_INT,
+            ze_h.C_POINTER,
+            ze_h.C_POINTER,
+            ze_h.C_POINTER
+        );
+
+        public static final MemorySegment ADDR = SYMBOL_LOOKUP.findOrThrow("zesDeviceGet");
+
+        public static final MethodHandle HANDLE = Linker.nativeLinker().downcallHandle(ADDR, DESC);
+    }
+
+    /**
+     * Function descriptor for:
+     * {@snippet lang=c :
+     * ze_result_t zesDeviceGet(zes_driver_handle_t driver, uint32_t *count, zes_device_handle_t *devices)
+     * }
+     */
+    public static FunctionDescriptor zesDeviceGet$descriptor() {
+        return zesDeviceGet.DESC;
+    }
+
+    /**
+     * Downcall method handle for:
+     * {@snippet lang=c :
+     * ze_result_t zesDeviceGet(zes_driver_handle_t driver, uint32_t *count, zes_device_handle_t *devices)
+     * }
+     */
+    public static MethodHandle zesDeviceGet$handle() {
+        return zesDeviceGet.HANDLE;
+    }
+
+    /**
+     * Address for:
+     * {@snippet lang=c :
+     * ze_result_t zesDeviceGet(zes_driver_handle_t driver, uint32_t *count, zes_device_handle_t *devices)
+     * }
+     */
+    public static MemorySegment zesDeviceGet$address() {
+        return zesDeviceGet.ADDR;
+    }
+
+    /**
+     * {@snippet lang=c :
+     * ze_result_t zesDeviceGet(zes_driver_handle_t driver, uint32_t *count, zes_device_handle_t *devices)
+     * }
+     */
+    public static int zesDeviceGet(MemorySegment driver, MemorySegment count, MemorySegment devices) {
+        var mh$ = zesDeviceGet.HANDLE;
+        try {
+            if (TRACE_DOWNCALLS) {
+                traceDowncall("zesDeviceGet", driver, count, devices);
+            }
+            return (int)mh$.invokeExact(driver, count, devices);
         } catch (Error | RuntimeException ex) {
            throw ex;
         } catch (Throwable ex$) {
