@@ -56,6 +56,7 @@ final class BlockReads {
             return 0;
         }
         count = count * bytes <= wantedBytes ? count : (int) Math.ceilDiv(wantedBytes, bytes);
+        chain.setShape(first, first + count, source.key(), destination.key(), (int) bytes);
         write(chain, first, count);
         runs.skipBlocks(count);
         return count;
@@ -72,17 +73,11 @@ final class BlockReads {
         long toStride = to.strideBytes();
         long fromBase = addressOf(from, 0);
         long toBase = addressOf(to, 0);
-        int remoteKey = source.key();
-        int localKey = destination.key();
-        int bytes = (int) runs.blockBytes();
         for (int i = 0; i < count; i++) {
-            chain.set(
+            chain.setAddresses(
                     first + i,
                     fromBase + fromIds.blockId(fromBlock + i) * fromStride,
-                    remoteKey,
-                    toBase + toIds.blockId(toBlock + i) * toStride,
-                    localKey,
-                    bytes);
+                    toBase + toIds.blockId(toBlock + i) * toStride);
         }
     }
 

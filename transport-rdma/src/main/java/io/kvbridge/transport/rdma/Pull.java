@@ -73,7 +73,8 @@ final class Pull {
         if (inRegions < runs.length()) {
             runs.shorten(inRegions);
         }
-        chain.set(index, runs.fromAddress(), source.key(), runs.toAddress(), destination.key(), (int) runs.length());
+        chain.setShape(index, index + 1, source.key(), destination.key(), (int) runs.length());
+        chain.setAddresses(index, runs.fromAddress(), runs.toAddress());
     }
 
     void chainPosted() {

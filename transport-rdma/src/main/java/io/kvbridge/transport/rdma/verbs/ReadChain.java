@@ -12,7 +12,7 @@ import java.lang.foreign.MemorySegment;
 import java.util.Objects;
 
 /**
- * Work requests that are linked once and filled again for every post, so that a read costs five stores. Only the last
+ * Work requests that are linked once and filled again for every post, so that a read mostly costs two stores. Only the last
  * of a chain is signalled: reads complete in order, so its completion stands for them all. One thread uses it.
  */
 public final class ReadChain implements AutoCloseable {
@@ -41,6 +41,12 @@ public final class ReadChain implements AutoCloseable {
     private final MemorySegment refused = unscoped(Long.BYTES);
     private final long base = slots.address();
 
+    // So many reads, from the first on, are known to have these keys and this length.
+    private int shapedReads;
+    private int shapeRemoteKey;
+    private int shapeLocalKey;
+    private int shapeBytes;
+
     public ReadChain() {
         for (int i = 0; i < CAPACITY; i++) {
             MemorySegment request = slots.asSlice(i * SLOT_BYTES);
@@ -53,13 +59,27 @@ public final class ReadChain implements AutoCloseable {
         ibv_send_wr.send_flags(empty, verbs_h.IBV_SEND_SIGNALED());
     }
 
-    public void set(int index, long from, int remoteKey, long to, int localKey, int bytes) {
+    /** Gives the reads from {@code first} up to {@code end} their keys and length. */
+    public void setShape(int first, int end, int remoteKey, int localKey, int bytes) {
+        if (remoteKey != shapeRemoteKey || localKey != shapeLocalKey || bytes != shapeBytes) {
+            shapeRemoteKey = remoteKey;
+            shapeLocalKey = localKey;
+            shapeBytes = bytes;
+            shapedReads = 0;
+        }
+        for (int i = Math.max(first, shapedReads); i < end; i++) {
+            long slot = slot(i);
+            ALL.set(JAVA_INT_UNALIGNED, slot + FROM_KEY, remoteKey);
+            ALL.set(JAVA_INT_UNALIGNED, slot + TO_KEY, localKey);
+            ALL.set(JAVA_INT_UNALIGNED, slot + LENGTH, bytes);
+        }
+        shapedReads = first <= shapedReads ? Math.max(shapedReads, end) : shapedReads;
+    }
+
+    public void setAddresses(int index, long from, long to) {
         long slot = slot(index);
         ALL.set(JAVA_LONG_UNALIGNED, slot + FROM, from);
-        ALL.set(JAVA_INT_UNALIGNED, slot + FROM_KEY, remoteKey);
         ALL.set(JAVA_LONG_UNALIGNED, slot + TO, to);
-        ALL.set(JAVA_INT_UNALIGNED, slot + TO_KEY, localKey);
-        ALL.set(JAVA_INT_UNALIGNED, slot + LENGTH, bytes);
     }
 
     /** Posts the first {@code count} reads. If it throws, see {@link #lastWasRefused}. */
