@@ -1,7 +1,5 @@
 package io.kvbridge.transport.rdma;
 
-import static org.junit.jupiter.api.Assertions.assertNull;
-
 import com.sun.management.ThreadMXBean;
 import io.kvbridge.doubles.Cc;
 import io.kvbridge.spi.Memory;
@@ -58,7 +56,7 @@ final class PostCost {
                 double[] java = new double[9];
                 double[] c = new double[9];
                 long allocated = 0;
-                cost.medianOf(300);
+                cost.medianOf(200);
                 for (int turn = 0; turn < java.length; turn++) {
                     Round round = cost.medianOf(31);
                     java[turn] = round.nanosPerRead();
@@ -88,7 +86,10 @@ final class PostCost {
             byte[] key = pair.registration(pair.source, from.memory()).key();
             long start = System.nanoTime();
             Heard heard = pair.pull(from, key, to);
-            assertNull(heard.awaitStop());
+            Await.until("the pull stops", heard::isStopped);
+            if (heard.failure != null) {
+                throw new IOException(heard.failure);
+            }
             return new Round(
                     (heard.stopNanos - start) / (double) (VerbsDouble.count("reads") - reads),
                     LongStream.of(threads.getThreadAllocatedBytes(io)).sum() - allocated);
