@@ -57,10 +57,8 @@ class AllOf implements Operation {
         copies.forEach(this::failWith);
         for (Operation member : members) {
             failWith(member);
-            var _ = member.quarantined().thenAccept(outcome -> {
-                fail(outcome);
-                quarantined.complete(decide(outcome));
-            });
+            // A quarantined member may have succeeded, so its outcome cannot stand for the others'.
+            var _ = member.quarantined().thenCompose(_ -> verdict).thenAccept(quarantined::complete);
         }
         var _ = whenAll(Operation::verdict).thenAccept(outcomes -> verdict.complete(decide(sum(outcomes))));
         var _ = whenAll(Operation::settled).thenAccept(outcomes -> {

@@ -81,7 +81,7 @@ public final class Handoff {
      * @return empty if the rank has no destinations
      */
     public Optional<Grant> grantRead(Slots prompt, Options options) {
-        int readers = outgoing.get(rankOf(prompt, prefill, "prefill")).size();
+        int readers = outgoing.get(prefillRankOf(prompt)).size();
         if (readers == 0) {
             return Optional.empty();
         }
@@ -114,7 +114,7 @@ public final class Handoff {
      * @param tickets by decode rank; those of ranks other than the {@link #destinations} are ignored
      */
     public Operation write(Map<Integer, Ticket> tickets, Slots prompt, Options options) {
-        Exchange exchange = exchange(outgoing.get(rankOf(prompt, prefill, "prefill")), tickets, prompt, options, true);
+        Exchange exchange = exchange(outgoing.get(prefillRankOf(prompt)), tickets, prompt, options, true);
         return new AllOf(exchange.members(), exchange.copies(), exchange.failure());
     }
 
@@ -153,6 +153,15 @@ public final class Handoff {
             throw e;
         }
         return exchange;
+    }
+
+    private int prefillRankOf(Slots prompt) {
+        if (prompt.hasCachedPrefix()) {
+            throw new IllegalArgumentException(
+                    "slots reserved with a CachedPrefix leave it out of a handoff, and decode"
+                            + " may need it; on prefill, claim the prompt's whole block table");
+        }
+        return rankOf(prompt, prefill, "prefill");
     }
 
     private int rankOf(Slots slots, List<Shard> side, String name) {

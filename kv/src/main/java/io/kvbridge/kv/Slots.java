@@ -117,6 +117,10 @@ public final class Slots implements AutoCloseable {
         return kind == LayerKind.FULL ? own.blockRange(skippedBlocks - sharedBlocks, own.blockCount()) : own;
     }
 
+    boolean hasCachedPrefix() {
+        return sharedBlocks > 0 || !restores().isEmpty();
+    }
+
     List<Operation> restores() {
         return holds.restores();
     }

@@ -95,6 +95,16 @@ class CachedPrefixTest {
     }
 
     @Test
+    void prefillCannotLeaveItsOwnCachedPrefixOut() {
+        Slots prompt = sides.prefill()
+                .caches
+                .getFirst()
+                .reserve(TOKENS, CachedPrefix.resident(1))
+                .orElseThrow();
+        assertThrows(IllegalArgumentException.class, () -> sides.grantRead(List.of(prompt)));
+    }
+
+    @Test
     void aPartlyFilledBlockIsNeverShared() {
         Slots slots =
                 cache.reserve(TOKENS, CachedPrefix.resident(11, 10, 9, 8, 7, 6)).orElseThrow();
