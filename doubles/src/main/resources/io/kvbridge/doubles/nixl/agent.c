@@ -1,6 +1,7 @@
 // Agents, backends, registration, and the knobs that tests turn.
 #include "model.h"
 
+#include <dlfcn.h>
 #include <signal.h>
 #include <sys/prctl.h>
 #include <sys/random.h>
@@ -180,16 +181,25 @@ int nixl_capi_reg_dlist_add_desc(void *list, uintptr_t address, size_t bytes, ui
 
 int nixl_capi_destroy_reg_dlist(void *list) { return nixl_capi_destroy_xfer_dlist(list); }
 
+// GPU memory is within reach only if NIXL_DOUBLE_GPU names the file of the GPU double that it belongs to.
+static uintptr_t reach(const struct range *range) {
+    const char *file = getenv("NIXL_DOUBLE_GPU");
+    if (!file || range->type != NIXL_CAPI_MEM_VRAM) return range->address;
+    void *(*device_bytes)(uint64_t, size_t) = dlsym(dlopen(file, RTLD_NOW), "kvbridge_double_device_bytes");
+    return device_bytes ? (uintptr_t)device_bytes(range->address, range->bytes) : 0;
+}
+
 // Memory that the CPU cannot read is refused, as GPU memory is by a UCX that was built without its kind of GPU.
 int nixl_capi_register_mem(void *handle, void *regions, void *options) {
     ENTER(handle);
     struct list *list = regions;
     char byte;
     for (size_t i = 0; i < list->count; i++) {
-        if (!agent->has_backend || !read_process(getpid(), &byte, list->ranges[i].address, 1)) return FAILED;
+        if (!agent->has_backend || !read_process(getpid(), &byte, reach(&list->ranges[i]), 1)) return FAILED;
     }
     for (size_t i = 0; i < list->count; i++) {
         struct range region = list->ranges[i];
+        region.reachable = reach(&region);
         region.proof = allocate(sizeof *region.proof);
         region.nonce = *region.proof = random_word();
         list_add(&agent->regions, region);

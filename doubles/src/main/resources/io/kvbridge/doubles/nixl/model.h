@@ -35,6 +35,8 @@ struct range {
     // A key is good while the word at `proof`, in its owner's process, holds `nonce`.
     uint64_t nonce;
     uint64_t *proof;
+    // Where the CPU of its owner's process reaches the bytes.
+    uintptr_t reachable;
 };
 
 struct list {

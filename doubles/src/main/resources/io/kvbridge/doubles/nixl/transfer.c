@@ -41,7 +41,7 @@ static bool copy_range(struct agent *agent, pid_t pid, const struct range *from,
     for (size_t done = 0, step; done < from->bytes; done += step) {
         while (knobs[STALL] && !agent->closing) usleep(KNOB_POLL_MICROS);
         step = from->bytes - done < STEP_BYTES ? from->bytes - done : STEP_BYTES;
-        if (agent->closing || !read_process(pid, to + done, from->address + done, step)) return false;
+        if (agent->closing || !read_process(pid, to + done, from->reachable + done, step)) return false;
     }
     return true;
 }
@@ -49,7 +49,7 @@ static bool copy_range(struct agent *agent, pid_t pid, const struct range *from,
 static bool copy(struct agent *agent, struct job *job) {
     bool copied = false;
     for (size_t i = 0; i < job->from.count; i++) {
-        copied = copy_range(agent, job->pid, &job->from.ranges[i], (char *)job->to.ranges[i].address);
+        copied = copy_range(agent, job->pid, &job->from.ranges[i], (char *)job->to.ranges[i].reachable);
         if (!copied) job->peer->broken = job->epoch + 1;
     }
     return copied;
@@ -75,6 +75,7 @@ static bool resolve(const struct list *regions, struct range range, struct list 
     if (!region) return false;
     range.nonce = region->nonce;
     range.proof = region->proof;
+    range.reachable = region->reachable + (range.address - region->address);
     list_add(resolved, range);
     return true;
 }

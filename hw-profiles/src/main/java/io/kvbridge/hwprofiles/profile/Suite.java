@@ -1,5 +1,6 @@
 package io.kvbridge.hwprofiles.profile;
 
+import java.util.Collection;
 import java.util.List;
 import java.util.Map;
 import java.util.Optional;
@@ -43,6 +44,21 @@ public record Suite(
     public List<String> work() {
         return Stream.concat(cases.stream(), speed.stream().map(Floor::caseName))
                 .toList();
+    }
+
+    /** Whether one of these outcomes went the whole way as the suite says. */
+    public boolean isShownBy(Collection<String> outcomePaths) {
+        return outcomePaths.stream().anyMatch(seen -> outcomePath.contains(unpacked(seen)));
+    }
+
+    /** An outcome may also name the bare path, if it ended before its side had staged or registered anything. */
+    public boolean allows(String seen) {
+        return outcomePath.contains(unpacked(seen)) || unpacked(seen).equals(path);
+    }
+
+    /** Packing short runs of host memory changes neither the path nor the devices. */
+    private static String unpacked(String seen) {
+        return seen.replace("+packed", "");
     }
 
     public boolean inOneProcess() {

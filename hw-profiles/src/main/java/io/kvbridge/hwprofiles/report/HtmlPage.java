@@ -110,6 +110,7 @@ final class HtmlPage {
         out.append("<div class=\"scroll\"><table><tr><th>Case<th>Status<th>Path<th>Devices<th>Seconds<th>Detail\n");
         for (CaseResult result : results) {
             Evidence seen = result.evidence();
+            String[] lines = result.detail().split("\n", 2);
             add(
                     "<tr><td class=\"text\">%s<td class=\"%s\">%s<td class=\"word\">%s<td>%s<td>%.1f<td class=\"text\">%s\n",
                     result.name(),
@@ -121,7 +122,10 @@ final class HtmlPage {
                             : String.join(", ", seen.sources()) + "\u00a0→\u00a0"
                                     + String.join(", ", seen.destinations()),
                     result.seconds(),
-                    result.detail());
+                    lines[0]);
+            if (lines.length > 1) {
+                add("<details><summary>Output</summary><pre>%s</pre></details>\n", lines[1]);
+            }
         }
         out.append("</table></div>\n");
     }

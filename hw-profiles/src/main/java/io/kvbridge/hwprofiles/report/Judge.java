@@ -79,7 +79,7 @@ public final class Judge {
     }
 
     static Optional<String> wrongSubject(Suite suite, Evidence evidence) {
-        if (evidence.paths().isEmpty() || !suite.outcomePath().containsAll(evidence.paths())) {
+        if (!suite.isShownBy(evidence.paths()) || !evidence.paths().stream().allMatch(suite::allows)) {
             String used = evidence.paths().isEmpty() ? "no path" : String.join(" and ", evidence.paths());
             return Optional.of("it used " + used + ", not " + String.join(" or ", suite.outcomePath()) + " alone");
         }

@@ -25,6 +25,14 @@ public final class Cases implements Catalog {
                             "needs at least two ranks a side, all on this node")
                     .or(() -> betweenBridges(suite));
         }
+        if (name.equals(RankCases.FALLBACK)) {
+            return unless(
+                    suite.path().equals("local/ring")
+                            && suite.work().size() == 1
+                            && !suite.usesPeer()
+                            && suite.places().noneMatch(Suite.HOST::equals),
+                    "needs a suite of its own, between GPUs over local/ring");
+        }
         if (GpuCases.isCheck(name)) {
             return oneRankASide(suite).or(() -> GpuCases.refuseCheck(suite, name));
         }
@@ -61,7 +69,7 @@ public final class Cases implements Catalog {
             } else if (baseline.equals(GpuCases.BASELINE) || GpuCases.isCheck(name)) {
                 performers.put(name, new GpuCases(job));
             } else {
-                performers.put(name, RankCases.NAMES.contains(name) ? ranks : contract);
+                performers.put(name, CONTRACT.contains(name) ? contract : ranks);
             }
         }
         return performers;

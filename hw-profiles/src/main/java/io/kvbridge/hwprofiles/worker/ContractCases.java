@@ -37,7 +37,7 @@ final class ContractCases implements Performer {
                 .source(Place.of(own.sources().getFirst()).side(own))
                 .destination(Place.of(own.destinations().getFirst()).side(own))
                 .patience(job.patience())
-                .sizeScale(job.profile().slowMachine() ? SLOW_SIZE_SCALE : 1);
+                .sizeScale(job.profile().slowMachine() || job.rehearsal() ? SLOW_SIZE_SCALE : 1);
         if (!own.usesPeer()) {
             return subject;
         }
@@ -53,9 +53,10 @@ final class ContractCases implements Performer {
         Suite running = Objects.requireNonNull(suite);
         CaseResult result = running.run(name);
         CaseResult witness = result;
-        // A case that is over before any path is chosen names none. A handoff by the same workers then speaks for it.
+        // A case that is over before a byte moves shows no path. A handoff by the same workers then speaks for it.
         if (result.status() == CaseResult.Status.PASS
-                && (result.paths().isEmpty() || result.devices().size() < 2)) {
+                && (!job.ownSuite().isShownBy(result.paths())
+                        || result.devices().size() < 2)) {
             witness = running.start().check();
         }
         Ending ending = switch (result.status()) {

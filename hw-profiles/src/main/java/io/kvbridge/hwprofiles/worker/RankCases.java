@@ -28,6 +28,9 @@ final class RankCases implements Performer {
     static final String CONTAINMENT = "ranks.containment";
     static final List<String> NAMES = List.of("ranks.handoff", "ranks.cancel", "ranks.timeout", CONTAINMENT);
 
+    /** The destination prefers IPC and the source has it off, so the suite's own path must carry the bytes, and say so. */
+    static final String FALLBACK = "ipc.falls-back";
+
     private static final int CONTAINED = 70;
     private static final Duration NEVER = Duration.ofDays(1);
     private static final long SHARE_BYTES = (long) Rank.SHARE_BLOCKS * Rank.PLANES * Rank.BLOCK_BYTES;
@@ -57,9 +60,11 @@ final class RankCases implements Performer {
     @Override
     public void start() throws IOException {
         String secret = UUID.randomUUID().toString();
-        suite.places()
-                .forEach(place ->
-                        workers.add(Worker.start(suite.path(), Place.of(place).side(suite), secret, limit)));
+        String destinationPaths = suite.cases().contains(FALLBACK) ? "local" : suite.path();
+        for (String place : suite.places().toList()) {
+            String allowed = workers.size() < suite.sources().size() ? suite.path() : destinationPaths;
+            workers.add(Worker.start(allowed, Place.of(place).side(suite), secret, limit));
+        }
         for (Worker worker : workers.subList(0, suite.sources().size())) {
             sources.add(new Rank(
                     "source rank " + sources.size(),

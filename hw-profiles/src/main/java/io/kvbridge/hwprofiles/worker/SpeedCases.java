@@ -106,7 +106,7 @@ final class SpeedCases implements Performer {
     }
 
     private long poolBytes(long batchBytes) {
-        return Math.max(job.profile().slowMachine() ? 0 : POOL_BYTES, 2 * batchBytes);
+        return Math.max(job.profile().slowMachine() || job.rehearsal() ? 0 : POOL_BYTES, 2 * batchBytes);
     }
 
     private static JsonNode json(JvmCommand command) throws IOException, InterruptedException {

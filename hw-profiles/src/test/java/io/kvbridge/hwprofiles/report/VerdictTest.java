@@ -11,6 +11,7 @@ import io.kvbridge.hwprofiles.profile.Profile;
 import io.kvbridge.hwprofiles.profile.Suite;
 import java.util.ArrayList;
 import java.util.List;
+import java.util.Map;
 import org.junit.jupiter.api.Test;
 import org.junit.jupiter.params.ParameterizedTest;
 import org.junit.jupiter.params.provider.CsvSource;
@@ -37,6 +38,17 @@ class VerdictTest {
     @ValueSource(strings = {"rdma", "tcp,rdma", "tcp+staged", "none"})
     void aFallbackToAnotherPathFails(String path) {
         assertFails("not tcp alone", after(ONE, Ending.HELD, "", Evidence.of(List.of(path), HOST, HOST, false)));
+    }
+
+    @ParameterizedTest
+    @CsvSource({"'tcp+staged,tcp+packed', PASS", "tcp, FAIL", "'tcp+staged,tcp+staged+other', FAIL"})
+    void theBarePathMayStandBesideTheNamedOneButNotForIt(String paths, Status status) {
+        Suite staged = new Suite(
+                "s", "tcp", List.of("tcp+staged"), HOST, HOST, Map.of(), "", List.of("a"), List.of(), List.of());
+        assertEquals(
+                status,
+                after(staged, Ending.HELD, "", Evidence.of(List.of(paths), HOST, HOST, false))
+                        .status());
     }
 
     @Test
