@@ -54,6 +54,7 @@ public final class Engine {
     private int quarantined;
     private @Nullable Runnable whenHealthy;
     private boolean closing;
+    private boolean transportsClosed;
 
     /** {@code address} is what tickets carry; null if the bridge does not listen. */
     public Engine(
@@ -82,6 +83,11 @@ public final class Engine {
 
     boolean closing() {
         return closing;
+    }
+
+    /** Whether a transport that starts only now would be closed by nobody. */
+    boolean transportsClosed() {
+        return transportsClosed;
     }
 
     void requireOpen() {
@@ -180,6 +186,7 @@ public final class Engine {
      * that a late proof can still come and free it.
      */
     Runnable transportCloser() {
+        transportsClosed = true;
         List<Transport> started = paths.stream()
                 .map(InstalledPath::transport)
                 .filter(Objects::nonNull)

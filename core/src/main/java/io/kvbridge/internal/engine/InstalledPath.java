@@ -60,6 +60,11 @@ final class InstalledPath {
     }
 
     private void started(Transport started) {
+        if (engine.transportsClosed()) {
+            engine.platform.background(started::close);
+            failed(new UnavailableException("the bridge is closed"));
+            return;
+        }
         transport = started;
         tried();
     }

@@ -17,6 +17,9 @@ import org.jspecify.annotations.Nullable;
 final class Outbound {
     /** A peer that asks and never reads the answers loses its connection. */
     private static final long MAX_QUEUED_BYTES = 8L * Limits.FRAME_BYTES;
+    /** A frame of a few bytes costs the heap ten times that, so their number has a bound too. */
+    private static final int MAX_QUEUED_FRAMES = 8 * Limits.COPIES_PER_PEER;
+
     /** Below this, sharing a system call with other chunks saves more than the copy costs. */
     private static final int MIN_DIRECT_CHUNK_BYTES = 16 << 10;
 
@@ -72,7 +75,7 @@ final class Outbound {
         if (!pending()) {
             return false;
         }
-        if (queuedBytes > MAX_QUEUED_BYTES) {
+        if (queuedBytes > MAX_QUEUED_BYTES || frames.size() > MAX_QUEUED_FRAMES) {
             throw new IOException("the peer does not read: " + queuedBytes + " bytes of frames wait for it");
         }
         Buffers.Buffer out = buffer == null ? platform.buffers().take() : buffer;
