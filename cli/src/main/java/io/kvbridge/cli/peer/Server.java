@@ -41,6 +41,9 @@ public final class Server implements AutoCloseable {
     public Server(Settings settings, Map<String, Class<? extends Job>> kinds, Budget budget) {
         this.kinds = kinds;
         this.budget = budget;
+        // Jackson's first use is slow, and would otherwise count against the first client's timeout.
+        Message.JSON.convertValue(
+                new Message(Message.VERSION, "", Message.PING, Message.JSON.createObjectNode()), Message.class);
         this.node = new Node(settings.onRequest(this::answer));
     }
 
