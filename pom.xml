@@ -18,6 +18,7 @@
   </licenses>
 
   <modules>
+    <module>bom</module>
     <module>fencing</module>
     <module>core</module>
     <module>transport-tcp</module>
@@ -41,6 +42,12 @@
     <project.build.sourceEncoding>UTF-8</project.build.sourceEncoding>
     <project.build.outputTimestamp>2026-12-25T00:00:00Z</project.build.outputTimestamp>
     <lint.strict>true</lint.strict>
+    <!-- A module that users do not depend on sets this, and is then neither installed nor documented. -->
+    <unpublished>false</unpublished>
+    <maven.install.skip>${unpublished}</maven.install.skip>
+    <maven.deploy.skip>${unpublished}</maven.deploy.skip>
+    <maven.source.skip>${unpublished}</maven.source.skip>
+    <maven.javadoc.skip>${unpublished}</maven.javadoc.skip>
     <slf4j.version>2.0.20</slf4j.version>
     <!-- A module whose tests make native calls sets this to allow them. -->
     <test.jvm.options></test.jvm.options>
@@ -51,59 +58,16 @@
     <dependencies>
       <dependency>
         <groupId>io.kvbridge</groupId>
-        <artifactId>kvbridge-fencing</artifactId>
+        <artifactId>kvbridge-bom</artifactId>
         <version>${project.version}</version>
-      </dependency>
-      <dependency>
-        <groupId>io.kvbridge</groupId>
-        <artifactId>kvbridge-core</artifactId>
-        <version>${project.version}</version>
-      </dependency>
-      <dependency>
-        <groupId>io.kvbridge</groupId>
-        <artifactId>kvbridge-transport-tcp</artifactId>
-        <version>${project.version}</version>
-      </dependency>
-      <dependency>
-        <groupId>io.kvbridge</groupId>
-        <artifactId>kvbridge-transport-local</artifactId>
-        <version>${project.version}</version>
-      </dependency>
-      <dependency>
-        <groupId>io.kvbridge</groupId>
-        <artifactId>kvbridge-bindings</artifactId>
-        <version>${project.version}</version>
+        <type>pom</type>
+        <scope>import</scope>
       </dependency>
       <dependency>
         <groupId>io.kvbridge</groupId>
         <artifactId>kvbridge-doubles</artifactId>
         <version>${project.version}</version>
         <scope>test</scope>
-      </dependency>
-      <dependency>
-        <groupId>io.kvbridge</groupId>
-        <artifactId>kvbridge-gpu</artifactId>
-        <version>${project.version}</version>
-      </dependency>
-      <dependency>
-        <groupId>io.kvbridge</groupId>
-        <artifactId>kvbridge-transport-rdma</artifactId>
-        <version>${project.version}</version>
-      </dependency>
-      <dependency>
-        <groupId>io.kvbridge</groupId>
-        <artifactId>kvbridge-transport-nixl</artifactId>
-        <version>${project.version}</version>
-      </dependency>
-      <dependency>
-        <groupId>io.kvbridge</groupId>
-        <artifactId>kvbridge-kv</artifactId>
-        <version>${project.version}</version>
-      </dependency>
-      <dependency>
-        <groupId>io.kvbridge</groupId>
-        <artifactId>kvbridge-micrometer</artifactId>
-        <version>${project.version}</version>
       </dependency>
       <dependency>
         <groupId>io.kvbridge</groupId>
@@ -194,6 +158,10 @@
           <version>3.4.2</version>
         </plugin>
         <plugin>
+          <artifactId>maven-install-plugin</artifactId>
+          <version>3.1.4</version>
+        </plugin>
+        <plugin>
           <artifactId>maven-dependency-plugin</artifactId>
           <version>3.8.1</version>
         </plugin>
@@ -269,6 +237,51 @@
   </build>
 
   <profiles>
+    <!-- Adds the jars of sources and Javadoc. -->
+    <profile>
+      <id>release</id>
+      <build>
+        <plugins>
+          <plugin>
+            <artifactId>maven-source-plugin</artifactId>
+            <version>3.4.0</version>
+            <executions>
+              <execution>
+                <goals>
+                  <goal>jar-no-fork</goal>
+                </goals>
+              </execution>
+            </executions>
+          </plugin>
+          <plugin>
+            <artifactId>maven-javadoc-plugin</artifactId>
+            <version>3.12.0</version>
+            <configuration>
+              <sourceFileIncludes>
+                <include>module-info.java</include>
+                <include>io/kvbridge/*.java</include>
+                <include>io/kvbridge/kv/*.java</include>
+                <include>io/kvbridge/micrometer/*.java</include>
+                <include>io/kvbridge/transport/nixl/*.java</include>
+              </sourceFileIncludes>
+              <doclint>all,-missing</doclint>
+              <failOnWarnings>true</failOnWarnings>
+              <detectOfflineLinks>false</detectOfflineLinks>
+              <notimestamp>true</notimestamp>
+              <quiet>true</quiet>
+              <additionalOptions>--no-fonts</additionalOptions>
+            </configuration>
+            <executions>
+              <execution>
+                <goals>
+                  <goal>jar</goal>
+                </goals>
+              </execution>
+            </executions>
+          </plugin>
+        </plugins>
+      </build>
+    </profile>
     <!-- Spotless, Error Prone and NullAway. Maven itself must run on JDK 25. -->
     <profile>
       <id>lint</id>

@@ -11,6 +11,7 @@
   <description>JMH benchmarks, scale benchmarks and the JUCX baseline. Not shipped.</description>
 
   <properties>
+    <unpublished>true</unpublished>
     <jmh.version>1.37</jmh.version>
   </properties>
 

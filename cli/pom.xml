@@ -11,6 +11,7 @@
   <description>The kvbridge command.</description>
 
   <properties>
+    <unpublished>true</unpublished>
     <test.jvm.options>--enable-native-access=ALL-UNNAMED</test.jvm.options>
   </properties>
 

@@ -10,6 +10,9 @@
   <artifactId>kvbridge-conformance</artifactId>
   <description>The one contract suite that every path and device passes.</description>
 
+  <properties>
+    <unpublished>true</unpublished>
+  </properties>
   <dependencies>
     <dependency>
       <groupId>io.kvbridge</groupId>

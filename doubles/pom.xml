@@ -10,7 +10,7 @@
   <artifactId>kvbridge-doubles</artifactId>
   <description>Test doubles of native libraries. Never shipped.</description>
   <properties>
-    <maven.deploy.skip>true</maven.deploy.skip>
+    <unpublished>true</unpublished>
   </properties>
 
   <build>

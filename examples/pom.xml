@@ -11,8 +11,7 @@
   <description>Programs that the docs quote.</description>
 
   <properties>
-    <maven.install.skip>true</maven.install.skip>
-    <maven.deploy.skip>true</maven.deploy.skip>
+    <unpublished>true</unpublished>
     <!-- The optimizing compiler would change how Jlama rounds, at a moment that differs from run to run. -->
     <test.jvm.options>--enable-native-access=ALL-UNNAMED --add-modules=jdk.incubator.vector -XX:TieredStopAtLevel=1</test.jvm.options>
   </properties>

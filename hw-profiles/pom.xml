@@ -10,6 +10,9 @@
   <artifactId>kvbridge-hw-profiles</artifactId>
   <description>Machine profiles, and the runner that qualifies a machine against one.</description>
 
+  <properties>
+    <unpublished>true</unpublished>
+  </properties>
   <dependencies>
     <dependency>
       <groupId>io.kvbridge</groupId>

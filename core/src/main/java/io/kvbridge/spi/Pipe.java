@@ -31,7 +31,7 @@ public interface Pipe extends AutoCloseable {
      * Reads what has arrived into up to {@code bytes} of {@code payload} and then into {@code rest}, and advances both.
      *
      * @return the bytes read in all
-     * @throws EOFException once the other end has closed
+     * @throws java.io.EOFException once the other end has closed
      */
     long read(@Nullable RunCursor payload, long bytes, ByteBuffer rest) throws IOException;
 

@@ -20,7 +20,7 @@ public interface TransportProvider {
     /**
      * Starts the path for one bridge, on a worker thread, the first time that either side wants it.
      *
-     * @throws UnavailableException if it never can
+     * @throws io.kvbridge.UnavailableException if it never can
      * @throws IOException if it might later
      */
     Transport start(Map<String, String> options) throws IOException;

@@ -22,7 +22,7 @@ import java.util.stream.IntStream;
  * <p>To pull, prefill ranks call {@link #grantRead} and decode ranks {@link #read}. To push, decode ranks call
  * {@link #grantWrite} and prefill ranks {@link #write}. The layout tag in the options is replaced by one that covers
  * the layout, both sides' parallelism, the granting rank and the prompt's length. So a ticket from another kind of
- * cache, or filed under the wrong rank, fails with {@link Reason#LAYOUT_MISMATCH} before a byte moves.
+ * cache, or filed under the wrong rank, fails with {@link io.kvbridge.Reason#LAYOUT_MISMATCH} before a byte moves.
  */
 public final class Handoff {
     private final CacheLayout layout;

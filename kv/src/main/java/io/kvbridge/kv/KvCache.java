@@ -142,7 +142,7 @@ public final class KvCache {
     /**
      * Holds the blocks that the engine has chosen for a prompt, in token order: {@link CacheLayout#blocks} of each kind.
      *
-     * @throws ConflictException as {@link Pool#claim} does; nothing is then held
+     * @throws io.kvbridge.ConflictException as {@link Pool#claim} does; nothing is then held
      */
     public Slots claim(int tokens, Map<LayerKind, int[]> blocks) {
         return new Reservation(this, tokens).claim(blocks);

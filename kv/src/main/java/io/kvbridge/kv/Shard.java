@@ -116,7 +116,7 @@ public final class Shard {
     }
 
     /**
-     * The planes of an engine's host buffers, for {@link Bridge#adopt}.
+     * The planes of an engine's host buffers, for {@link io.kvbridge.Bridge#adopt}.
      *
      * @throws IllegalArgumentException unless the buffers' number and sizes are exactly what the layout says
      */
@@ -138,7 +138,7 @@ public final class Shard {
                 .toList();
     }
 
-    /** The planes of an engine's GPU buffers, which begin at these device pointers, for {@link Bridge#adopt}. */
+    /** The planes of an engine's GPU buffers, which begin at these device pointers, for {@link io.kvbridge.Bridge#adopt}. */
     public List<Plane> planes(LayerKind kind, int blocks, Gpu gpu, long... buffers) {
         return locate(kind, blocks, buffers.length).stream()
                 .map(at -> Plane.on(gpu, buffers[at.buffer()] + at.offset(), blockBytes(kind), at.stride()))

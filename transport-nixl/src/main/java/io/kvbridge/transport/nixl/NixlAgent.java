@@ -29,7 +29,7 @@ public interface NixlAgent extends AutoCloseable {
      * Starts an agent with the bridge's {@code nixl.*} options. It closes with the bridge at the latest.
      *
      * @param name what peers see as the sender of notifications, and address theirs to; unique among them
-     * @throws UnavailableException if there is no usable NIXL, or the bridge's settings leave the path out
+     * @throws io.kvbridge.UnavailableException if there is no usable NIXL, or the bridge's settings leave the path out
      */
     static NixlAgent start(Bridge bridge, String name) throws IOException {
         return PlainAgent.start(bridge, name);

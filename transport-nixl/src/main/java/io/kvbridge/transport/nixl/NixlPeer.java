@@ -15,7 +15,7 @@ public interface NixlPeer extends AutoCloseable {
      * bytes are undefined. Memory that the peer's metadata does not cover, and a closed peer, are failures.
      *
      * @throws IllegalArgumentException if the two differ in size or shape
-     * @throws ConflictException if the view overlaps an unsettled access
+     * @throws io.kvbridge.ConflictException if the view overlaps an unsettled access
      */
     Operation read(NixlBlocks source, Options options, View destination);
 
