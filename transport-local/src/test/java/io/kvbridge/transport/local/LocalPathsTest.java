@@ -147,14 +147,16 @@ class LocalPathsTest {
 
     @Test
     void aPeerThatCorruptsTheRingGetsAFailureAndNoCrash() throws Exception {
-        ConcurrentLinkedQueue<RingPipe> pipes = new ConcurrentLinkedQueue<>();
+        ConcurrentLinkedQueue<RingPipe> expressPipes = new ConcurrentLinkedQueue<>();
         Settings watched = ((Instrumented)
                         Settings.defaults().paths("local/ring").option("max-retries", "0"))
                 .wrapTransports(ring -> new PipeTransport() {
                     @Override
                     public Pipe open(Line line, boolean dialer, boolean bulk) throws IOException {
                         RingPipe pipe = (RingPipe) ((PipeTransport) ring).open(line, dialer, bulk);
-                        pipes.add(pipe);
+                        if (!bulk) {
+                            expressPipes.add(pipe);
+                        }
                         return pipe;
                     }
 
@@ -179,7 +181,7 @@ class LocalPathsTest {
                         .await()
                         .succeeded());
                 Operation waiting = transfer.copy(transfer.part(0), here.view());
-                MemorySegment counts = pipes.element().memory();
+                MemorySegment counts = expressPipes.element().memory();
                 // The owner's counts in both rings. The next request makes the holder look at them.
                 counts.set(ValueLayout.JAVA_LONG, 0, Long.MAX_VALUE / 2);
                 counts.set(ValueLayout.JAVA_LONG, Ring.COUNTS_BYTES + Ring.COUNTS_BYTES / 2, Long.MIN_VALUE / 2);
