@@ -28,9 +28,11 @@ import java.util.stream.Stream;
  *   <li>{@code needs_flush}: a CUDA device opened from then on needs a flush after a NIC's writes
  *   <li>{@code capturing}: every CUDA stream is capturing a graph
  *   <li>{@code closes_imports}: Level Zero closes the descriptor that it imports
+ *   <li>{@code spare_bytes}: Level Zero gives new memory a dma-buf so much longer, as when it reuses a freed one
  *   <li>{@code stalled}, {@code held_stream}: no work runs, or none on a stream that {@code newest_stream} has named
  *   <li>{@code lost}: every call fails, while the queued work goes on
  *   <li>{@code early_events}: every event reads as done, for a negative control
+ *   <li>{@code strict}: a violation ends the process, for a child whose count no test can read
  *   <li>to read: {@code flushes}, {@code commands} (copies and kernels so far), {@code queued}, {@code live} (objects),
  *       {@code mappings} (of peers' memory), {@code violations} (what would crash a real driver, or corrupt)
  * </ul>

@@ -16,28 +16,39 @@ import io.kvbridge.QuarantinedException;
 import io.kvbridge.Reason;
 import io.kvbridge.View;
 import java.util.concurrent.CompletableFuture;
-import java.util.function.Function;
 import org.junit.jupiter.api.Test;
 import org.junit.jupiter.params.ParameterizedTest;
-import org.junit.jupiter.params.provider.ValueSource;
+import org.junit.jupiter.params.provider.EnumSource;
 
 class HungDeviceTest extends WithBridges {
     private static final int PROMPT = 1;
     private static final int NEXT_PROMPT = 2;
+    private static final String LATE_WRITE = "the copy wrote to blocks that had come back";
+    private static final String EARLY_RELEASE = "the blocks came back while the copy was stalled";
+
+    /** The ways on which a stalled copy uses the blocks: as its source on the last, and otherwise as its destination. */
+    enum Way {
+        IPC,
+        WITHIN_A_BRIDGE,
+        STAGED_IN,
+        STAGED_OUT
+    }
 
     @ParameterizedTest
-    @ValueSource(strings = {"ipc", "tcp", "copy"})
-    void aStalledCopyKeepsItsBlocksHeldAndIsQuarantinedUntilItsEventFires(String way) {
-        assertFalse(lateWrite(way, false));
+    @EnumSource
+    void aStalledCopyKeepsItsBlocksHeldAndIsQuarantinedUntilItsEventFires(Way way) {
+        assertHeldWhileStalled(way, false);
         await("the containment hook", () -> !contained.isEmpty());
         await("the bridge to recover", reader::healthy);
     }
 
-    /** The negative control: the same steps catch a device whose blocks come back early. */
+    /** The negative control. */
     @ParameterizedTest
-    @ValueSource(strings = {"ipc", "tcp", "copy"})
-    void blocksThatAreReleasedBeforeTheEventFiresGetALateWrite(String way) {
-        assertTrue(lateWrite(way, true));
+    @EnumSource
+    void theSameStepsFailIfTheBlocksAreReleasedBeforeTheCopyHasStopped(Way way) {
+        String failure = assertThrows(AssertionError.class, () -> assertHeldWhileStalled(way, true))
+                .getMessage();
+        assertTrue(failure.startsWith(way == Way.STAGED_OUT ? EARLY_RELEASE : LATE_WRITE), failure);
         driver.set("violations", 0);
     }
 
@@ -63,24 +74,16 @@ class HungDeviceTest extends WithBridges {
     }
 
     /** Cancels a stalled copy, and plays an engine that reuses the blocks the moment that it has them back. */
-    private boolean lateWrite(String way, boolean eventsFireEarly) {
+    private void assertHeldWhileStalled(Way way, boolean eventsFireEarly) {
         Pool pool = onGpu(reader, 0);
-        View from = switch (way) {
-            case "ipc" -> all(onGpu(owner, PROMPT)).view();
-            case "tcp" -> all(owner.allocate(PLANES, BLOCK_BYTES, BLOCKS)).view();
-            default -> all(onGpu(reader, PROMPT)).view();
-        };
-        Options options = Options.defaults().requirePath(way.equals("ipc") ? ipc() : "tcp");
-        Function<Lease, Operation> start = slots -> way.equals("copy")
-                ? reader.copy(Options.defaults(), from, slots.view())
-                : read(from, slots.view(), options);
         Lease slots = all(pool);
-        pathOfSuccess(start.apply(slots));
+        pathOfSuccess(start(way, slots));
 
         driver.set("stalled", 1);
         long before = driver.get("commands");
-        Operation copy = start.apply(slots);
-        await("the kernel to be queued", () -> driver.get("commands") - before >= (way.equals("tcp") ? 3 : 2));
+        Operation copy = start(way, slots);
+        int commands = way == Way.STAGED_IN || way == Way.STAGED_OUT ? 3 : 2;
+        await("the window to be queued", () -> driver.get("commands") - before >= commands);
         copy.cancel();
         slots.close();
         driver.set("early_events", eventsFireEarly ? 1 : 0);
@@ -88,7 +91,8 @@ class HungDeviceTest extends WithBridges {
                 slots.released().thenRun(() -> fill(pool, NEXT_PROMPT)).toCompletableFuture();
         CompletableFuture<Outcome> quarantined = copy.quarantined().toCompletableFuture();
         await("a release or a quarantine", () -> reused.isDone() || (!eventsFireEarly && quarantined.isDone()));
-        if (!reused.isDone()) {
+        boolean held = !reused.isDone();
+        if (held) {
             assertFalse(reader.healthy());
             assertEquals(BLOCKS, pool.heldBlocks());
             assertThrows(ConflictException.class, () -> pool.claim(0));
@@ -97,6 +101,21 @@ class HungDeviceTest extends WithBridges {
         driver.set("stalled", 0);
         await("the device to finish", () -> driver.get("queued") == 0);
         reused.join();
-        return !holds(pool, NEXT_PROMPT);
+        assertTrue(holds(pool, NEXT_PROMPT), LATE_WRITE);
+        assertTrue(held, EARLY_RELEASE);
+    }
+
+    private Operation start(Way way, Lease slots) {
+        Options options = Options.defaults().requirePath(way == Way.IPC ? ipc() : "tcp");
+        return switch (way) {
+            case IPC -> read(all(onGpu(owner, PROMPT)).view(), slots.view(), options);
+            case WITHIN_A_BRIDGE -> reader.copy(Options.defaults(), all(onGpu(reader, PROMPT)).view(), slots.view());
+            case STAGED_IN -> read(ownersHostBlocks(), slots.view(), options);
+            case STAGED_OUT -> reader.write(owner.grantWrite(Options.defaults(), ownersHostBlocks()).ticket(), options, slots.view());
+        };
+    }
+
+    private View ownersHostBlocks() {
+        return all(owner.allocate(PLANES, BLOCK_BYTES, BLOCKS)).view();
     }
 }

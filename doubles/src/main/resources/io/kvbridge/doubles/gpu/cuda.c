@@ -25,6 +25,14 @@ struct handle {
     size_t bytes;
 };
 
+/* A handle that a context has open. Opening it again gives the same pointer, and takes one more close. */
+static struct opened {
+    struct opened *next;
+    ino_t inode;
+    int device, count;
+    CUdeviceptr address;
+} *all_opened;
+
 static struct CUctx_st contexts[MAX_DEVICES];
 static bool started;
 static __thread CUcontext stack[16];
@@ -175,6 +183,7 @@ CUresult cuThreadExchangeStreamCaptureMode(CUstreamCaptureMode *mode) {
 
 CUresult cuCtxSynchronize(void) {
     IN_CONTEXT;
+    REQUIRE(!knobs.capturing, STREAM_CAPTURE_UNSUPPORTED);
     wait_until_idle();
     return CUDA_SUCCESS;
 }
@@ -325,15 +334,32 @@ CUresult cuIpcOpenMemHandle(CUdeviceptr *address, CUipcMemHandle handle, unsigne
     REQUIRE(fields.device == current || !knobs.no_peer_access, PEER_ACCESS_UNSUPPORTED);
     snprintf(path, sizeof path, "/proc/%d/fd/%d", fields.pid, fields.descriptor);
     REQUIRE(stat(path, &file) == 0 && file.st_ino == fields.inode, INVALID_HANDLE);
-    return give(import(current, open(path, O_RDWR | O_CLOEXEC), fields.bytes), address);
+    struct opened *opened = all_opened;
+    while (opened && !(opened->inode == fields.inode && opened->device == current)) opened = opened->next;
+    if (!opened) {
+        CUresult result = give(import(current, open(path, O_RDWR | O_CLOEXEC), fields.bytes), address);
+        if (result != CUDA_SUCCESS) return result;
+        opened = new_object(sizeof *opened);
+        *opened = (struct opened) {all_opened, fields.inode, current, 0, *address};
+        all_opened = opened;
+    }
+    opened->count++;
+    *address = opened->address;
+    return CUDA_SUCCESS;
 }
 
 /* It does not wait for work in flight. */
 CUresult cuIpcCloseMemHandle(CUdeviceptr address) {
     IN_CONTEXT;
-    struct region *region = region_at(address);
-    REQUIRE(region && region->kind == IMPORTED && region->device == current, INVALID_VALUE);
-    release(region);
+    struct opened **link = &all_opened;
+    while (*link && (*link)->address != address) link = &(*link)->next;
+    struct opened *opened = *link;
+    REQUIRE(opened && opened->device == current, INVALID_VALUE);
+    if (--opened->count == 0) {
+        *link = opened->next;
+        free_object(opened);
+        release(region_at(address));
+    }
     return CUDA_SUCCESS;
 }
 

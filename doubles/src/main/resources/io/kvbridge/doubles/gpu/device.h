@@ -16,7 +16,7 @@
 /* What a test sets or reads by name; GpuDouble.java describes each. */
 #define KNOBS(X) \
     X(devices) X(memory_bytes) X(no_ipc) X(no_ipc_open) X(no_dma_buf) X(no_peer_access) X(needs_flush) X(capturing) \
-    X(stalled) X(held_stream) X(lost) X(early_events) X(closes_imports) \
+    X(stalled) X(held_stream) X(lost) X(early_events) X(closes_imports) X(spare_bytes) X(strict) \
     X(newest_stream) X(flushes) X(commands) X(queued) X(live) X(mappings) X(violations)
 #define DECLARE_KNOB(name) long name;
 extern struct knobs { KNOBS(DECLARE_KNOB) } knobs;

@@ -70,6 +70,7 @@ bool injected(const char *function) {
 
 void violation(const char *what) {
     fprintf(stderr, "simulated GPU: %s\n", what);
+    if (knobs.strict) _Exit(1);
     knobs.violations++;
 }
 

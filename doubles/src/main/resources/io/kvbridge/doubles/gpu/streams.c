@@ -54,7 +54,10 @@ static char *reach(int device, uint64_t address, uint64_t *bytes) {
         return NULL;
     }
     uint64_t offset = address - region->address;
-    if (*bytes > region->bytes - offset) *bytes = region->bytes - offset;
+    if (*bytes > region->bytes - offset) {
+        if (region->kind != PIECEWISE) violation("a copy ran past the end of its allocation");
+        *bytes = region->bytes - offset;
+    }
     return region->cpu + offset;
 }
 

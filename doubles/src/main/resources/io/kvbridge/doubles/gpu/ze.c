@@ -3,8 +3,10 @@
 
 #include <fcntl.h>
 #include <level_zero/ze_ddi.h>
+#include <signal.h>
 #include <stdio.h>
 #include <string.h>
+#include <sys/mman.h>
 #include <unistd.h>
 
 const uint64_t pointer_bits = 0xffff800000000000;
@@ -27,6 +29,9 @@ struct _ze_kernel_handle_t {
 };
 
 static char the_driver, the_context, devices[MAX_DEVICES];
+static struct sigaction displaced;
+/* Like Intel's driver, it keeps memory that was freed, and goes on answering for it. */
+static struct region kept;
 
 #define REQUIRE(condition, error) \
     if (!(condition)) return ZE_RESULT_ERROR_##error
@@ -53,9 +58,19 @@ static void *extension(const void *chain, ze_structure_type_t type) {
     return (void *) link;
 }
 
-/* Loaded without the shim, nothing would label its results simulated. */
+static void on_fault(int signal, siginfo_t *fault, void *context) {
+    displaced.sa_sigaction(signal, fault, context);
+}
+
 static ze_result_t init(ze_init_flags_t flags) {
-    return text_setting("marked", NULL) ? ZE_RESULT_SUCCESS : ZE_RESULT_ERROR_UNINITIALIZED;
+    /* Loaded without the shim, nothing would label its results simulated. */
+    REQUIRE(text_setting("marked", NULL), UNINITIALIZED);
+    /* Like Intel's driver, it puts its own handler in front of the JVM's, once. */
+    if (!displaced.sa_sigaction) {
+        sigaction(SIGSEGV, NULL, &displaced);
+        sigaction(SIGSEGV, &(struct sigaction) {.sa_sigaction = on_fault, .sa_flags = SA_SIGINFO}, NULL);
+    }
+    return ZE_RESULT_SUCCESS;
 }
 
 static ze_result_t get_drivers(uint32_t *count, ze_driver_handle_t *drivers) {
@@ -127,6 +142,7 @@ static ze_result_t allocate_device(ze_context_handle_t context, const ze_device_
     struct region *region = source ? import(ordinal(device), fcntl(source->fd, F_DUPFD_CLOEXEC, 0), bytes)
                                    : allocate(PLAIN, ordinal(device), bytes);
     REQUIRE(region, OUT_OF_DEVICE_MEMORY);
+    if (!source) REQUIRE(ftruncate(region->descriptor, (off_t) bytes + knobs.spare_bytes) == 0, OUT_OF_DEVICE_MEMORY);
     if (source && knobs.closes_imports) close(source->fd);
     *address = (void *) region->address;
     return ZE_RESULT_SUCCESS;
@@ -142,6 +158,18 @@ static ze_result_t allocate_host(ze_context_handle_t context, const ze_host_mem_
     return ZE_RESULT_SUCCESS;
 }
 
+/* Its first address stays taken, so that no other memory gets it. */
+static void keep(struct region freed) {
+    if (kept.address) munmap((void *) (kept.address & ~pointer_bits), 1);
+    int flags = MAP_PRIVATE | MAP_ANONYMOUS | MAP_FIXED_NOREPLACE;
+    bool taken = mmap((void *) (freed.address & ~pointer_bits), 1, PROT_NONE, flags, -1, 0) != MAP_FAILED;
+    kept = taken ? freed : (struct region) {0};
+}
+
+static struct region *known_at(const void *address) {
+    return address && (uint64_t) address == kept.address ? &kept : region_at((uint64_t) address);
+}
+
 /* It does not wait for work in flight. */
 static ze_result_t free_memory(ze_context_handle_t context, void *address) {
     IN_CONTEXT(MemFree);
@@ -150,7 +178,9 @@ static ze_result_t free_memory(ze_context_handle_t context, void *address) {
         violation("something was freed that is no allocation");
         return ZE_RESULT_ERROR_INVALID_ARGUMENT;
     }
+    struct region freed = *region;
     release(region);
+    if (freed.kind == PLAIN) keep(freed);
     return ZE_RESULT_SUCCESS;
 }
 
@@ -158,14 +188,14 @@ static ze_result_t allocation_properties(ze_context_handle_t context, const void
                                          ze_memory_allocation_properties_t *properties, ze_device_handle_t *device) {
     IN_CONTEXT(MemGetAllocProperties);
     TYPED(properties, MEMORY_ALLOCATION_PROPERTIES);
-    struct region *region = region_at((uint64_t) address);
+    struct region *region = known_at(address);
     properties->type = !region ? ZE_MEMORY_TYPE_UNKNOWN
                      : region->kind == PINNED ? ZE_MEMORY_TYPE_HOST
                      : region->kind == MANAGED ? ZE_MEMORY_TYPE_SHARED : ZE_MEMORY_TYPE_DEVICE;
     if (device) *device = region && region->kind != PINNED ? (ze_device_handle_t) &devices[region->device] : NULL;
     ze_external_memory_export_fd_t *export = extension(properties->pNext, ZE_STRUCTURE_TYPE_EXTERNAL_MEMORY_EXPORT_FD);
     if (export) {
-        REQUIRE(region && !knobs.no_dma_buf && !knobs.no_ipc, UNSUPPORTED_FEATURE);
+        REQUIRE(region && region != &kept && !knobs.no_dma_buf && !knobs.no_ipc, UNSUPPORTED_FEATURE);
         /* The descriptor stays the driver's. */
         export->fd = region->descriptor;
     }
@@ -174,7 +204,7 @@ static ze_result_t allocation_properties(ze_context_handle_t context, const void
 
 static ze_result_t address_range(ze_context_handle_t context, const void *address, void **base, size_t *bytes) {
     IN_CONTEXT(MemGetAddressRange);
-    struct region *region = region_at((uint64_t) address);
+    struct region *region = known_at(address);
     REQUIRE(region, UNKNOWN);
     *base = (void *) region->address;
     *bytes = region->bytes;
@@ -186,6 +216,9 @@ static ze_result_t create_list(ze_context_handle_t context, ze_device_handle_t d
     IN_CONTEXT(CommandListCreateImmediate);
     TYPED(description, COMMAND_QUEUE_DESC);
     REQUIRE(description->ordinal == COMPUTE_GROUP && description->mode == ZE_COMMAND_QUEUE_MODE_ASYNCHRONOUS, INVALID_ARGUMENT);
+    struct sigaction handler;
+    sigaction(SIGSEGV, NULL, &handler);
+    if (handler.sa_sigaction == on_fault) violation("two threads that faulted at once would crash in the driver's handler");
     *list = (ze_command_list_handle_t) new_stream(ordinal(device), false);
     return ZE_RESULT_SUCCESS;
 }

@@ -115,7 +115,8 @@ final class CudaDriver implements Driver {
             // Destroying a stream returns at once, and leaves its work to finish.
             MemorySegment stream = CudaStream.create(0, undo);
             check(cuStreamWaitEvent(stream, MemorySegment.ofAddress(event), 0), "cuStreamWaitEvent");
-            return CudaEvent.recordedOn(stream);
+            // An event that was recorded in a capture draws the stream into that capture.
+            return afterStream(stream.address());
         }
     }
 

@@ -28,6 +28,8 @@ final class DeviceThread {
     private static final long SPIN_NANOS = 300_000;
     private static final long MAX_NAP_NANOS = 10_000_000;
     private static final Duration CLOSE_LIMIT = Duration.ofSeconds(2);
+    // The driver's compiler runs on this thread. It gets the stack of a C program's thread, which is 8 times Java's.
+    private static final long STACK_BYTES = 8 << 20;
 
     private final Thread thread = Thread.currentThread();
     private final Driver driver;
@@ -48,6 +50,7 @@ final class DeviceThread {
         CompletableFuture<DeviceThread> started = new CompletableFuture<>();
         Thread.ofPlatform()
                 .daemon()
+                .stackSize(STACK_BYTES)
                 .name("kvbridge-" + vendor.kind() + "-" + index)
                 .start(() -> {
                     try (Driver driver = vendor.open(index);

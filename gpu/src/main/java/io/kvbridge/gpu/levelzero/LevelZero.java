@@ -33,6 +33,8 @@ public final class LevelZero implements Vendor {
     // One for each driver, for the life of the process, so that pinned memory is valid on all that driver's devices.
     private static final Map<Long, MemorySegment> CONTEXTS = new HashMap<>();
 
+    private static List<MemorySegment> drivers = List.of();
+
     private record Found(MemorySegment driver, MemorySegment device) {}
 
     /** A call that fills an array, or with a null one says how long it must be. */
@@ -109,8 +111,7 @@ public final class LevelZero implements Vendor {
         load();
         List<Found> gpus = new ArrayList<>();
         try {
-            check(zeInit(ZE_INIT_FLAG_GPU_ONLY()), "zeInit");
-            for (MemorySegment driver : handles("zeDriverGet", ze_h::zeDriverGet)) {
+            for (MemorySegment driver : drivers()) {
                 for (MemorySegment device : handles("zeDeviceGet", (count, all) -> zeDeviceGet(driver, count, all))) {
                     if (_ze_device_properties_t.type(properties(device)) == ZE_DEVICE_TYPE_GPU()) {
                         gpus.add(new Found(driver, device));
@@ -124,6 +125,17 @@ public final class LevelZero implements Vendor {
             throw new UnavailableException(NO_GPU);
         }
         return gpus;
+    }
+
+    private static synchronized List<MemorySegment> drivers() throws IOException {
+        if (drivers.isEmpty()) {
+            // Some loaders start a driver only when it is first listed.
+            try (FaultHandler _ = new FaultHandler()) {
+                check(zeInit(ZE_INIT_FLAG_GPU_ONLY()), "zeInit");
+                drivers = handles("zeDriverGet", ze_h::zeDriverGet);
+            }
+        }
+        return drivers;
     }
 
     static List<MemorySegment> handles(String function, Listing listing) throws IOException {

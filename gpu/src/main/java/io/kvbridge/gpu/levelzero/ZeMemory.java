@@ -20,6 +20,9 @@ import java.io.IOException;
 import java.lang.foreign.Arena;
 import java.lang.foreign.MemorySegment;
 import java.nio.ByteBuffer;
+import java.util.Map;
+import java.util.Set;
+import java.util.concurrent.ConcurrentHashMap;
 
 /**
  * One device's memory. Processes share it as a dma-buf: an IPC handle of Level Zero's own hides a descriptor, at a place
@@ -29,6 +32,8 @@ final class ZeMemory {
     private static final long ALIGNMENT = 4096;
     private static final long POOL_ALIGNMENT = 2 << 20;
     private static final int HANDLE_BYTES = 2 * Long.BYTES + Integer.BYTES;
+    // What this process has allocated for export, which the driver neither compresses nor cuts from a pool.
+    private static final Set<Long> EXPORTABLE = ConcurrentHashMap.newKeySet();
 
     private final ZeDevice device;
 
@@ -42,7 +47,9 @@ final class ZeMemory {
             _ze_external_memory_export_desc_t.stype(export, ZE_STRUCTURE_TYPE_EXTERNAL_MEMORY_EXPORT_DESC());
             _ze_external_memory_export_desc_t.flags(export, ZE_EXTERNAL_MEMORY_TYPE_FLAG_DMA_BUF());
             _ze_external_memory_export_desc_t.pNext(export, anySize(arena));
-            return allocateDevice(export, bytes, arena);
+            long address = allocateDevice(export, bytes, arena);
+            EXPORTABLE.add(address);
+            return address;
         }
     }
 
@@ -59,6 +66,7 @@ final class ZeMemory {
 
     /** It does not wait for work in flight. */
     void free(long address) throws IOException {
+        EXPORTABLE.remove(address);
         check(zeMemFree(device.context(), MemorySegment.ofAddress(address)), "zeMemFree");
     }
 
@@ -99,14 +107,29 @@ final class ZeMemory {
         if (descriptor < 0) {
             throw new UnavailableException("the driver exports no dma-buf of this memory");
         }
-        // Intel's driver cuts small allocations from a pool, exports the whole pool, and does not say at what offset.
-        // That offset is a multiple of the base's alignment, so it is 0 if the dma-buf has less than that to spare.
-        long spare = Descriptors.bytes(descriptor) - allocation.bytes();
-        if (spare < 0 || spare >= Long.lowestOneBit(allocation.base() | POOL_ALIGNMENT)) {
-            throw new UnavailableException("this memory shares its dma-buf with other allocations;"
-                    + " allocate it with ze_external_memory_export_desc_t, or in larger pieces");
+        if (!EXPORTABLE.contains(allocation.base())) {
+            checkAdopted(allocation, Descriptors.bytes(descriptor), System.getenv());
         }
         return descriptor;
+    }
+
+    /** Refuses another allocator's memory unless its dma-buf holds its very bytes, from offset 0. */
+    static void checkAdopted(Extent allocation, long dmaBufBytes, Map<String, String> environment)
+            throws UnavailableException {
+        // Intel's driver cuts small allocations from a pool, exports the whole pool, and does not say at what offset.
+        // That offset is a multiple of the base's alignment, so it is 0 if the dma-buf has less than that to spare.
+        long spare = dmaBufBytes - allocation.bytes();
+        if (spare < 0 || spare >= Long.lowestOneBit(allocation.base() | POOL_ALIGNMENT)) {
+            throw new UnavailableException("this memory shares its dma-buf with other allocations;"
+                    + " let the bridge allocate it, or allocate it in larger pieces");
+        }
+        // From Battlemage on it also compresses memory unasked, and still exports it. No call tells which memory.
+        if (!"1".equals(environment.get("NEOReadDebugKeys"))
+                || !"0".equals(environment.get("RenderCompressedBuffersEnabled"))) {
+            throw new UnavailableException("the driver may have compressed this memory, which a peer or a NIC would"
+                    + " read as other bytes; let the bridge allocate it, or start the process with"
+                    + " NEOReadDebugKeys=1 RenderCompressedBuffersEnabled=0");
+        }
     }
 
     byte[] share(Extent allocation) throws IOException {

@@ -93,7 +93,10 @@ public final class DeviceChecks {
             expectRefusal("host memory", arena.allocate(64).address(), 64);
             expectRefusal("a null pointer", 0, 1);
         }
-        expectRefusal("freed memory", freed, 1);
+        // Intel's driver keeps freed memory for reuse, and until then answers for it as if it were allocated.
+        if (device.kind().equals("cuda")) {
+            expectRefusal("freed memory", freed, 1);
+        }
         return Optional.empty();
     }
 

@@ -103,6 +103,24 @@ class GatesTest extends OnDouble {
     }
 
     @Test
+    void aCaptureGivesNoProofByAnEventOrBySynchronizing() throws IOException {
+        if (!cuda()) {
+            return;
+        }
+        Driver.Event event = device.calls().call(calls -> calls.afterStream(engine.handle()));
+        driver.set("stalled", 0);
+        driver.set("capturing", 1);
+        Heard gate = new Heard();
+        device.afterEvent(event.handle(), gate);
+        device.calls().run(_ -> event.close());
+        assertTrue(gate.awaitFailure().contains("capturing a graph"));
+        Heard idle = new Heard();
+        device.synchronize(idle);
+        idle.awaitFailure();
+        assertFalse(gate.stopped || idle.stopped);
+    }
+
+    @Test
     void synchronizingWaitsForTheEnginesWorkOrSaysThatItCannot() {
         Heard idle = new Heard();
         device.synchronize(idle);

@@ -67,6 +67,26 @@ class IpcSessionTest extends OnDouble {
     }
 
     @Test
+    void aSessionGoesOnReadingAPoolThatAnotherHasUnmapped() throws IOException {
+        Peer peer = startPeer();
+        Puller other = (cuda() ? new CudaIpc() : new LevelZeroIpc()).start(Map.of());
+        undo.add(other::close);
+        Puller.Session second = other.open(true, _ -> {});
+        second.connect(peer.address());
+        Heard read = new Heard();
+        second.pull(pairs(peer.runs(), destination), peer.key(), destinationKey, read);
+        read.awaitSuccess();
+        pull(peer.runs(), peer.key()).awaitSuccess();
+        assertEquals(cuda() ? 1 : 2, driver.get("mappings"), "CUDA maps a handle once, and counts its users");
+
+        other.close();
+        await("the other's mapping to go", () -> driver.get("mappings") == 1);
+        copy(device, onHost(filled(destination.bytes(), 0)), destination).awaitSuccess();
+        pull(peer.runs(), peer.key()).awaitSuccess();
+        assertHolds(device, destination, Sharer.VALUE);
+    }
+
+    @Test
     void aMappingOutlivesItsSessionUntilAStalledReadHasStopped() throws IOException {
         Peer peer = startPeer();
         driver.set("stalled", 1);
