@@ -4,14 +4,17 @@ import io.kvbridge.internal.engine.Survey;
 import io.kvbridge.internal.value.Setup;
 import java.util.List;
 
-/** Whether a path or a kind of GPU can be used on this machine. */
+/** Whether a path or a kind of GPU can be used on this machine, as it was when asked. Immutable. */
 public interface Availability {
-    /** Tries every installed path that these settings allow, with their options. A transport may have several paths. */
+    /**
+     * Tries every installed path that these settings allow, with their options. It blocks while each starts and stops.
+     * A transport may have several paths.
+     */
     static List<Availability> ofPaths(Settings settings) {
         return Survey.paths((Setup) settings);
     }
 
-    /** Tries every installed kind of GPU. */
+    /** Tries every installed kind of GPU. It blocks while the drivers load. */
     static List<Availability> ofGpus() {
         return Survey.gpus();
     }
@@ -19,6 +22,7 @@ public interface Availability {
     /** A path ({@code tcp}, {@code local/ring}) or a kind of GPU ({@code cuda}). */
     String name();
 
+    /** True if it works on this machine. A path is also probed with each peer before it is used. */
     boolean available();
 
     /** What was found and chosen; or else why it cannot be used, and the fix. */

@@ -6,10 +6,18 @@ import java.io.IOException;
 import java.util.List;
 import java.util.Optional;
 
-/** One process's or rank's end of every transfer. It owns the threads and connections, and knows every pool. */
+/**
+ * One process's or rank's end of every transfer. It owns the threads and connections, and knows every pool. Start one,
+ * share it between threads, and close it last.
+ *
+ * <p>Paths come from the transport modules on the class path or module path, so depend on
+ * {@code kvbridge-transport-tcp} at least: with none, every transfer fails with {@link Reason#NO_PATH}. Once the bridge
+ * is closed, starting an operation or making a pool throws {@link IllegalStateException}.
+ */
 public interface Bridge extends AutoCloseable {
     /**
-     * Starts a bridge with a fresh random incarnation.
+     * Starts a bridge with a fresh random incarnation, and returns once it listens, if it is to. Its threads do not
+     * keep the JVM alive.
      *
      * @throws IOException if it cannot listen where the settings say
      * @throws IllegalArgumentException if the settings contradict each other or name an unknown option
@@ -21,14 +29,23 @@ public interface Bridge extends AutoCloseable {
     /** The address that this bridge's tickets carry; empty if it does not listen. */
     Optional<String> address();
 
-    /** Allocates a pool in host memory, one plane after another. {@link Pool#retire} or {@link #close} frees it. */
+    /**
+     * Allocates a pool in zeroed host memory, one plane after another, and blocks while it does. The bridge owns the
+     * memory: {@link Pool#retire} or {@link #close} frees it.
+     *
+     * @param blockBytes the length of one block in one plane
+     * @throws java.io.UncheckedIOException if there is not enough memory
+     */
     Pool allocate(int planes, long blockBytes, int blocks);
 
-    /** Allocates a pool on a GPU, which must stay open until the pool has retired. */
+    /**
+     * As {@link #allocate(int, long, int)}, on a GPU and not zeroed. The GPU must stay open until the pool has retired.
+     */
     Pool allocate(Gpu gpu, int planes, long blockBytes, int blocks);
 
     /**
-     * Makes a pool of the caller's memory. The caller frees it, and only after {@link Pool#retire} has settled.
+     * Makes a pool of the caller's memory, without copying it. The caller frees it, and only after {@link Pool#retire}
+     * has settled. It may block while a GPU's driver checks the pointers.
      *
      * @throws IllegalArgumentException if the planes are too short, lie on different devices, or overlap each other or
      *     another pool
@@ -37,25 +54,39 @@ public interface Bridge extends AutoCloseable {
 
     /**
      * Lets the ticket's holder read these views. The grant holds their blocks until it has settled, so the leases may
-     * close at once. It succeeds when its transfer has finished.
+     * close at once; do not change the bytes until then, except behind a {@link Gate}. It succeeds when its transfer
+     * has finished, and fails at its deadline if nobody uses the ticket.
      *
      * @throws ConflictException if a view overlaps an unsettled write
-     * @throws IllegalStateException if this bridge does not listen or is closed, or a lease is closed
+     * @throws IllegalStateException if this bridge does not listen, or a lease is closed
      */
     Grant grantRead(Options options, View... parts);
 
     /**
-     * Lets holders of the ticket fill these views. It succeeds once every byte is filled, by however many writers.
-     * After a failure the bytes are undefined.
+     * Lets holders of the ticket fill these views. The grant holds their blocks until it has settled; leave the bytes
+     * alone until then. It succeeds once every byte is filled, by however many writers. After a failure the bytes are
+     * undefined.
      *
      * @throws ConflictException if a view overlaps another, or any unsettled access
+     * @throws IllegalStateException if this bridge does not listen, or a lease is closed
      */
     Grant grantWrite(Options options, View... parts);
 
-    /** Starts to use a ticket. It returns at once; copies wait for the owner to admit the transfer. */
+    /**
+     * Starts to use a ticket. It returns at once; copies wait for the owner to admit the transfer.
+     *
+     * <p>To turn a ticket down, close the transfer straight away. The grant then fails, unless it is
+     * {@linkplain Options#reusable reusable}, and its owner gets the blocks back without waiting for its deadline.
+     */
     Transfer open(Ticket ticket, Options options);
 
-    /** Reads each part of a read grant into the view at the same position, and finishes. */
+    /**
+     * Starts to read each part of a read grant into the view at the same position, as one transfer. The views' blocks
+     * stay held until it has settled, and after a failure their bytes are undefined.
+     *
+     * @throws ConflictException if a view overlaps an unsettled access
+     * @throws IllegalArgumentException if it is a write grant, or the views differ from its parts in number or shape
+     */
     Operation read(Ticket ticket, Options options, View... destinations);
 
     /** As {@link #read(Ticket, Options, View...)}, with the default options. */
@@ -63,7 +94,13 @@ public interface Bridge extends AutoCloseable {
         return read(ticket, Options.defaults(), destinations);
     }
 
-    /** Fills each part of a write grant from the view at the same position, and finishes. */
+    /**
+     * Starts to fill each part of a write grant from the view at the same position, as one transfer. The views' blocks
+     * stay held until it has settled; do not change their bytes until then.
+     *
+     * @throws ConflictException if a view overlaps an unsettled write
+     * @throws IllegalArgumentException if it is a read grant, or the views differ from its parts in number or shape
+     */
     Operation write(Ticket ticket, Options options, View... sources);
 
     /** As {@link #write(Ticket, Options, View...)}, with the default options. */
@@ -71,7 +108,13 @@ public interface Bridge extends AutoCloseable {
         return write(ticket, Options.defaults(), sources);
     }
 
-    /** Copies between two views of this bridge, in host or GPU memory, under the same rules as a transfer. */
+    /**
+     * Starts a copy between two views of this bridge, in host or GPU memory. Both stay held until it has settled, and
+     * after a failure the destination's bytes are undefined.
+     *
+     * @throws ConflictException if the destination overlaps an unsettled access, or the source an unsettled write
+     * @throws IllegalArgumentException if the shapes differ, or the views lie on two kinds of GPU
+     */
     Operation copy(Options options, View from, View to);
 
     /**
@@ -88,13 +131,17 @@ public interface Bridge extends AutoCloseable {
 
     /**
      * Every pool, lease, unsettled operation and link, and what each is waiting for. It is for people, and its wording
-     * may change. It holds no secret, ticket or block's contents.
+     * may change. It holds no secret, ticket or block's contents. The bridge pauses while it is written.
      */
     String dump();
 
     /**
-     * Fails what is in flight, retires every pool and stops the threads. It waits no longer than the grace and drain
-     * times; memory for which there is then no proof stays mapped, and {@link #healthy} is false.
+     * Fails what is in flight, retires every pool, stops the threads, and waits for all that, about as long as the
+     * grace and drain times at most. Closing twice is harmless.
+     *
+     * <p>If the bridge is {@link #healthy} afterwards, nothing can touch any pool, and the caller may free what it
+     * adopted. If not, some memory has no such proof and must stay mapped. Actions on stages may still be running, or
+     * about to run, when this returns.
      */
     @Override
     void close();

@@ -4,6 +4,7 @@ package io.kvbridge;
 public final class ConflictException extends IllegalStateException {
     private static final long serialVersionUID = 1;
 
+    /** The message says which accesses overlap. */
     public ConflictException(String message) {
         super(message);
     }

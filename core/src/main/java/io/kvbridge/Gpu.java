@@ -8,7 +8,8 @@ import java.util.Map;
 /** One GPU, used through its driver's primary context. It needs the {@code kvbridge-gpu} module. */
 public interface Gpu extends AutoCloseable {
     /**
-     * Opens a GPU of the kind {@code cuda} or {@code level-zero}, counted from 0.
+     * Opens a GPU of the kind {@code cuda} or {@code level-zero}, counted from 0, and blocks while the driver starts.
+     * The caller closes it.
      *
      * @throws UnavailableException with the reason, if there is no such module, driver or device
      */
@@ -16,8 +17,10 @@ public interface Gpu extends AutoCloseable {
         return OpenGpu.open(kind, index);
     }
 
+    /** The kind given to {@link #open}. */
     String kind();
 
+    /** The index given to {@link #open}. */
     int index();
 
     /** What the driver says of the device: {@code name}, {@code pciId}, {@code memoryBytes} and more. */

@@ -3,8 +3,12 @@ package io.kvbridge;
 import java.util.List;
 import java.util.concurrent.CompletionStage;
 
-/** A revocable, expiring right to read or to fill some views. {@link #cancel} revokes it. */
+/**
+ * A revocable, expiring right to read or to fill some views, whose blocks it holds until it has settled.
+ * {@link #cancel} revokes it.
+ */
 public interface Grant extends Operation {
+    /** What the other side needs to use this grant. It is ready at once, and stale once the grant has its verdict. */
     Ticket ticket();
 
     /**

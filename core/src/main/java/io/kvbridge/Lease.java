@@ -3,14 +3,18 @@ package io.kvbridge;
 import java.util.concurrent.CompletionStage;
 import org.jspecify.annotations.Nullable;
 
-/** A hold on an ordered list of a pool's blocks. */
+/**
+ * A hold on an ordered list of a pool's blocks. Holds are counted, so several leases may share a block. Close every
+ * lease: nothing else gives its blocks back before the pool retires.
+ */
 public interface Lease extends AutoCloseable {
+    /** The pool that the blocks lie in. */
     Pool pool();
 
     /** The pool's ids of the blocks, in order, as a fresh array. */
     int[] blocks();
 
-    /** Every byte of every plane of the blocks. */
+    /** Every byte of every plane of the blocks. An operation can start on it only while the lease is open. */
     View view();
 
     /**
@@ -21,7 +25,10 @@ public interface Lease extends AutoCloseable {
      */
     Writing writing(View view);
 
-    /** Completes once the lease is closed and all its operations have settled. Only then may the blocks be reused. */
+    /**
+     * Completes once the lease is closed and all its operations have settled. Only then may the blocks be reused.
+     * Retiring the pool, or closing the bridge, closes the lease too.
+     */
     CompletionStage<@Nullable Void> released();
 
     /** Gives up the caller's hold, and returns at once. Operations in flight go on, and keep the blocks held. */

@@ -5,15 +5,15 @@ import java.util.concurrent.CompletionStage;
 
 /**
  * Anything that ends in an outcome. Its verdict is decided once, and never changes. It has settled when nothing can
- * touch its memory any more, which may be later.
+ * touch its memory any more, which may be later. It runs whether or not anybody waits for it.
  */
 public interface Operation {
     /** The outcome if the operation has settled. It never blocks. */
     Optional<Outcome> poll();
 
     /**
-     * Waits until the operation has settled. An interrupt cancels it, but the wait goes on, and the thread stays
-     * interrupted.
+     * Waits until the operation has settled. Its deadline bounds the wait for a verdict, and the grace and drain times
+     * bound the rest. An interrupt cancels it, but the wait goes on, and the thread stays interrupted.
      *
      * @throws QuarantinedException if there is no proof by the drain deadline
      */
@@ -28,6 +28,9 @@ public interface Operation {
     /** Completes if the operation has no proof by its drain deadline, and otherwise never. */
     CompletionStage<Outcome> quarantined();
 
-    /** Fails the operation unless it has a verdict, and returns at once. */
+    /**
+     * Fails the operation with {@link Reason#CANCELLED} unless it has a verdict, and returns at once. Its memory is
+     * safe to reuse only once it has settled.
+     */
     void cancel();
 }

@@ -3,7 +3,10 @@ package io.kvbridge;
 import io.kvbridge.internal.value.Terms;
 import java.time.Duration;
 
-/** The terms of one grant, transfer, copy or request. Immutable: each method returns a changed copy. */
+/**
+ * The terms of one grant, transfer, copy or request, which ignores those that are not for it. Immutable: each method
+ * returns a changed copy.
+ */
 public interface Options {
     /** A deadline of 30 seconds, no layout tag and any path. */
     static Options defaults() {
@@ -15,13 +18,19 @@ public interface Options {
         return defaults().timeout(timeout);
     }
 
-    /** Changes the deadline. It must be positive, and at most a year. */
+    /**
+     * Changes the deadline, which counts from the start of each operation and includes its waits for gates and for the
+     * other side. It must be positive, and at most a year.
+     */
     Options timeout(Duration timeout);
 
     /** If the grant and the transfer both have a tag and the two differ, the transfer fails before a byte moves. */
     Options layout(String tag);
 
-    /** For a transfer or a copy: fails it unless it can use one of these transports or paths. */
+    /**
+     * For a transfer or a copy: fails it with {@link Reason#NO_PATH} unless it can use one of these transports
+     * ({@code local}) or paths ({@code local/ring}).
+     */
     Options requirePath(String... names);
 
     /** For a read grant: it succeeds once this many transfers have, and fails with the first that fails. */

@@ -6,7 +6,10 @@ import io.kvbridge.spi.Memory;
 import java.lang.foreign.MemorySegment;
 import java.util.Objects;
 
-/** Where one slice of every block lies: for instance one layer's K. Block {@code b} starts {@code b} strides in. */
+/**
+ * Where one slice of every block lies: for instance one layer's K. Block {@code b} starts {@code b} strides in. It is
+ * an immutable description for {@link Bridge#adopt}, and owns no memory.
+ */
 public interface Plane {
     /** Host memory whose blocks lie side by side. The segment must be native, writable and not confined. */
     static Plane of(MemorySegment memory, long blockBytes) {
@@ -27,7 +30,9 @@ public interface Plane {
     /** The address of block 0, unsigned. */
     long address();
 
+    /** The length of one block in this plane. */
     long blockBytes();
 
+    /** The distance from the start of one block to the start of the next. */
     long strideBytes();
 }

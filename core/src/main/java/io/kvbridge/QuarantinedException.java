@@ -4,6 +4,7 @@ package io.kvbridge;
 public final class QuarantinedException extends IllegalStateException {
     private static final long serialVersionUID = 1;
 
+    /** The message says which operation it is, and why it has no proof. */
     public QuarantinedException(String message) {
         super(message);
     }

@@ -20,8 +20,10 @@ public interface Series {
     /** As {@link Outcome#path}. */
     String path();
 
+    /** As {@link Outcome#reason}. */
     Reason reason();
 
+    /** How many operations have settled. */
     long count();
 
     /** The sum of {@link Outcome#bytes}. A transfer's bytes are counted for its copies too. */

@@ -37,13 +37,22 @@ public interface Settings {
     /** How long an operation may lack proof that it has stopped before it is quarantined. Five seconds by default. */
     Settings drainTimeout(Duration timeout);
 
-    /** Called with a description each time something is quarantined, so that the engine can end the process. */
+    /**
+     * Called on the callback executor with a description each time something is quarantined, so that the engine can end
+     * the process.
+     */
     Settings onQuarantine(Consumer<String> containment);
 
-    /** Answers {@link Bridge#request}. It may block. If it throws, the peer is refused with the exception's message. */
+    /**
+     * Answers {@link Bridge#request}, on the callback executor and for several requests at once. It may block. If it
+     * throws, the peer is refused with the exception's message.
+     */
     Settings onRequest(Function<String, String> handler);
 
-    /** Runs stages and hooks; it must not run them on the calling thread. By default each gets a virtual thread. */
+    /**
+     * Runs stages and hooks; it must not run them on the calling thread. By default each gets a virtual thread. The
+     * caller owns the executor, and shuts it down only after the bridge has closed.
+     */
     Settings callbackExecutor(Executor executor);
 
     /** Sets a tuning option of the core or of a transport. {@code docs/settings.md} lists them. */

@@ -1,8 +1,9 @@
 package io.kvbridge;
 
 /**
- * Some blocks, some planes, and the same byte range of each. Narrowing returns a new slice, and counts positions within
- * this one. Both ends of a copy must have the same shape: as many blocks, as many planes, and as many bytes in each.
+ * Some blocks, some planes, and the same byte range of each. Immutable: narrowing returns a new slice, and counts
+ * positions from 0 within this one, not by the pool's block ids. Both ends of a copy must have the same shape: as many
+ * blocks, as many planes, and as many bytes in each.
  *
  * @param <S> the kind of slice
  */
@@ -27,12 +28,15 @@ public interface Slice<S extends Slice<S>> {
     /** {@code count} runs of {@code length} bytes, {@code stride} apart: for instance some heads of each token. */
     S bytes(long offset, long length, long stride, long count);
 
+    /** How many blocks this slice has. */
     int blockCount();
 
+    /** How many planes this slice has. */
     int planeCount();
 
     /** The bytes that this slice takes from each block of the plane at this position. */
     long blockBytes(int plane);
 
+    /** What a copy of this slice moves. */
     long totalBytes();
 }

@@ -2,7 +2,10 @@ package io.kvbridge;
 
 import io.kvbridge.internal.value.GrantTicket;
 
-/** A grant as a short string, for the engine to carry on its own channel. It is a secret: {@code toString} hides it. */
+/**
+ * A grant as a short string, for the engine to carry on its own channel. It is a secret: {@code toString} hides it.
+ * Immutable.
+ */
 public interface Ticket {
     /**
      * Reads what {@link #encode} wrote, in this or an earlier release.
@@ -13,7 +16,7 @@ public interface Ticket {
         return GrantTicket.parse(text);
     }
 
-    /** URL-safe ASCII. */
+    /** The text to send, in URL-safe ASCII. Keep it out of logs. */
     String encode();
 
     /** Where the owner listens. */

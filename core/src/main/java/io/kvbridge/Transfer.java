@@ -30,7 +30,10 @@ public interface Transfer extends Operation, AutoCloseable {
     /** As {@link #copy(View, Part)}, with a deadline and a required path of the copy's own. */
     Operation copy(View from, Part to, Options options);
 
-    /** Says that no copy follows, and returns this transfer. With no copy at all, it tells the owner to let go. */
+    /**
+     * Says that no copy follows, and returns this transfer, which settles once its copies have. With no copy at all, it
+     * tells the owner to let go.
+     */
     Operation finish();
 
     /** As {@link #finish()}, with a note that the owner gets after every byte. */

@@ -6,6 +6,7 @@ import java.io.IOException;
 public final class UnavailableException extends IOException {
     private static final long serialVersionUID = 1;
 
+    /** The message gives the cause and the fix. */
     public UnavailableException(String message) {
         super(message);
     }

@@ -72,7 +72,7 @@ class MainTest {
     }
 
     @ParameterizedTest
-    @ValueSource(strings = {"handoff", "bench", "serve", "plan", "doctor"})
+    @ValueSource(strings = {"handoff", "bench", "serve", "plan", "doctor", "qualify", "qualify-peer", "check-report"})
     void everyCommandsHelpHasExamples(String command) {
         Ran ran = Ran.command(command + " --help");
         assertEquals(0, ran.exit());

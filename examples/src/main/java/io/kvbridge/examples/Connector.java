@@ -22,6 +22,7 @@ import io.kvbridge.kv.Slots;
 import java.io.IOException;
 import java.lang.foreign.Arena;
 import java.lang.foreign.MemorySegment;
+import java.time.Duration;
 import java.util.ArrayList;
 import java.util.Arrays;
 import java.util.HashMap;
@@ -50,7 +51,7 @@ public final class Connector {
     private final List<KvCache> prefillRanks = new ArrayList<>();
     private final KvCache cache;
 
-    private Connector(Bridge prefillBridge, Bridge decodeBridge, String configJson) {
+    private Connector(Bridge prefillBridge, Bridge decodeBridge, Arena memory, String configJson) {
         ModelGeometry model = ModelGeometry.parse(configJson).withCacheType("fp8");
         layout = CacheLayout.of(model, 16).keysAndValuesTogether().headsOutermost();
 
@@ -59,34 +60,43 @@ public final class Connector {
         handoff = Handoff.between(layout, prefill, decode);
 
         for (int rank = 0; rank < prefill.ranks(); rank++) {
-            prefillRanks.add(adopt(prefillBridge, prefill, rank));
+            prefillRanks.add(adopt(prefillBridge, memory, prefill, rank));
         }
-        cache = adopt(decodeBridge, decode, 0);
+        cache = adopt(decodeBridge, memory, decode, 0);
     }
 
     public static void main(String[] arguments) throws IOException {
-        try (Bridge prefill = Bridge.start(Settings.defaults().listen("127.0.0.1:0"));
-                Bridge decode = Bridge.start(Settings.defaults())) {
-            Connector connector = new Connector(prefill, decode, CONFIG);
+        Arena memory = Arena.ofShared();
+        Bridge prefill = Bridge.start(Settings.defaults().listen("127.0.0.1:0"));
+        Bridge decode = Bridge.start(Settings.defaults());
+        try (prefill;
+                decode) {
+            Connector connector = new Connector(prefill, decode, memory, CONFIG);
             System.out.println("whole: " + connector.whole());
             System.out.println("layer-wise: " + connector.layerwise());
             System.out.println("after a cached prefix: " + connector.afterPrefix(new int[] {20, 21, 22}));
+            System.out.println("too late: " + connector.fromStalledPrefill(Duration.ofMillis(100), new CompletableFuture<>()));
+            System.out.println("client gone: " + connector.fromStalledPrefill(Duration.ofMinutes(1), CompletableFuture.completedFuture(null)));
+            System.out.println("turned down: " + connector.turnDown(decode));
             System.out.println("load 8,192 tokens: "
                     + connector.shouldLoad(decode, prefill.address().orElseThrow()));
         }
+        if (prefill.healthy() && decode.healthy()) {
+            memory.close();
+        }
     }
 
-    private KvCache adopt(Bridge bridge, Parallelism parallelism, int rank) {
-        List<MemorySegment> layerBuffers = engineMemory(layout.shard(parallelism, rank));
+    private KvCache adopt(Bridge bridge, Arena memory, Parallelism parallelism, int rank) {
+        List<MemorySegment> layerBuffers = engineBuffers(memory, layout.shard(parallelism, rank));
         Shard shard = layout.shard(parallelism, rank);
         Pool pool = bridge.adopt(BLOCKS, shard.planes(LayerKind.FULL, BLOCKS, layerBuffers));
         KvCache cache = KvCache.of(bridge, shard, Map.of(LayerKind.FULL, pool));
         return cache;
     }
 
-    private static List<MemorySegment> engineMemory(Shard shard) {
+    private static List<MemorySegment> engineBuffers(Arena memory, Shard shard) {
         return shard.layers(LayerKind.FULL).stream()
-                .map(_ -> Arena.global().allocate(BLOCKS * 2 * shard.blockBytes(LayerKind.FULL), 64))
+                .map(_ -> memory.allocate(BLOCKS * 2 * shard.blockBytes(LayerKind.FULL), 64))
                 .toList();
     }
 
@@ -133,6 +143,25 @@ public final class Connector {
             int skip = slots.skippedTokens(); // only now may prefill be told
             var tickets = grant(prompt -> handoff.grantRead(prompt.skipping(skip), options));
             return handoff.read(tickets, slots, options).await();
+        }
+    }
+
+    private Outcome fromStalledPrefill(Duration timeout, CompletableFuture<?> clientGone) {
+        Gate never = Gate.of(new CompletableFuture<>());
+        var tickets = grant(prompt -> handoff.grantRead(prompt.layerwise(_ -> never), options));
+        try (Slots slots = cache.reserve(TOKENS).orElseThrow()) {
+            Arrival arrival = handoff.read(tickets, slots, Options.within(timeout));
+            var _ = clientGone.thenRun(arrival::cancel);
+            return arrival.await();
+        }
+    }
+
+    private Outcome turnDown(Bridge bridge) {
+        try (Slots prompt = prefillRanks.getFirst().reserve(TOKENS).orElseThrow()) {
+            Grant grant = handoff.grantRead(prompt, options).orElseThrow();
+            Ticket ticket = grant.ticket();
+            bridge.open(ticket, options).close();
+            return grant.await();
         }
     }
 

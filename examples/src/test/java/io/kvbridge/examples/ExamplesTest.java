@@ -19,12 +19,13 @@ class ExamplesTest {
     }
 
     @Test
-    void theConnectorMovesSevenBlocksOrTheFourThatItLacks() throws Throwable {
+    void theConnectorMovesSevenBlocksOrTheFourThatItLacksOrGivesUp() throws Throwable {
         String output = output(() -> Connector.main(new String[0]));
         long blockBytes = 4 * 2 * 16 * 4 * 64;
         assertTrue(output.contains("whole: succeeded: " + 7 * blockBytes + " bytes"), output);
         assertTrue(output.contains("layer-wise: succeeded: " + 7 * blockBytes + " bytes"), output);
         assertTrue(output.contains("prefix: succeeded: " + 4 * blockBytes + " bytes"), output);
+        assertTrue(output.matches("(?s).*late: (PEER_)?TIMED_OUT.*gone: CANCELLED.*down: PEER_CANCELLED.*"), output);
     }
 
     @Test

@@ -35,7 +35,7 @@ class AllOf implements Operation {
 
         @Override
         public String toString() {
-            return succeeded() ? "succeeded: " + bytes + " bytes over " + path : "failed: " + reason + ", " + detail;
+            return succeeded() ? "succeeded: " + bytes + " bytes over " + path : reason + ": " + detail;
         }
     }
 

@@ -83,10 +83,12 @@ public final class CacheLayout {
         return new CacheLayout(model, blockTokens, name, headsOutermost, new Placement(buffers, together));
     }
 
+    /** The model whose cache this is. */
     public ModelGeometry model() {
         return model;
     }
 
+    /** How many tokens a block holds. */
     public int blockTokens() {
         return blockTokens;
     }

@@ -20,7 +20,10 @@ public final class CachedPrefix {
         return new CachedPrefix(blocks.clone(), null, null);
     }
 
-    /** The blocks after the resident ones lie in another pool of the same bridge, and are restored by a local copy. */
+    /**
+     * The blocks after the resident ones lie in another pool of the same bridge, and are restored by a local copy.
+     * Their lease may close once {@link KvCache#reserve(int, CachedPrefix)} has returned.
+     */
     public CachedPrefix thenStored(View blocks) {
         return new CachedPrefix(resident, blocks, null);
     }

@@ -67,16 +67,17 @@ public final class Handoff {
 
     /** The prefill ranks that a decode rank gets its bytes from. */
     public List<Integer> sources(int decodeRank) {
-        return List.copyOf(incoming.get(decodeRank).keySet());
+        return List.copyOf(incoming.get(decode.getFirst().parallelism().checked(decodeRank)).keySet());
     }
 
     /** The decode ranks that get bytes from a prefill rank. It has none if other ranks hold the same heads. */
     public List<Integer> destinations(int prefillRank) {
-        return List.copyOf(outgoing.get(prefillRank).keySet());
+        return List.copyOf(outgoing.get(prefill.getFirst().parallelism().checked(prefillRank)).keySet());
     }
 
     /**
-     * Lets this prefill rank's {@link #destinations} read a prompt, each once. The slots may close at once.
+     * Lets this prefill rank's {@link #destinations} read a prompt, each once. The slots may close at once: the grant
+     * holds their blocks until it has settled, which {@link Slots#released} waits for.
      *
      * @return empty if the rank has no destinations
      */
@@ -90,10 +91,12 @@ public final class Handoff {
     }
 
     /**
-     * Pulls this decode rank's slices of the blocks that it lacks. It succeeds only if every source's slices arrive,
-     * and the slots' restore, if they have one, succeeds too.
+     * Starts to pull this decode rank's slices of the blocks that it lacks. It succeeds only if every source's slices
+     * arrive, and the slots' restore, if they have one, succeeds too. A failure or a cancel reaches every source.
      *
      * @param tickets by prefill rank; those of ranks other than the {@link #sources} are ignored
+     * @throws IllegalArgumentException if a source has no read ticket, or the slots are not of the decode side
+     * @throws io.kvbridge.ConflictException if another operation on the slots has not settled
      */
     public Arrival read(Map<Integer, Ticket> tickets, Slots slots, Options options) {
         Exchange exchange = exchange(incoming.get(rankOf(slots, decode, "decode")), tickets, slots, options, false);
@@ -108,10 +111,11 @@ public final class Handoff {
     }
 
     /**
-     * Pushes this prefill rank's slices of the blocks that each destination lacks. With no destinations it succeeds at
-     * once.
+     * Starts to push this prefill rank's slices of the blocks that each destination lacks. The slots may close at once,
+     * and their blocks stay held until it has settled. With no destinations it succeeds at once.
      *
      * @param tickets by decode rank; those of ranks other than the {@link #destinations} are ignored
+     * @throws IllegalArgumentException if a destination has no write ticket, or the slots are not of the prefill side
      */
     public Operation write(Map<Integer, Ticket> tickets, Slots prompt, Options options) {
         Exchange exchange = exchange(outgoing.get(prefillRankOf(prompt)), tickets, prompt, options, true);

@@ -12,14 +12,22 @@ import java.util.Optional;
 import java.util.Set;
 import org.jspecify.annotations.Nullable;
 
-/** One rank's pools, one for each kind of layer in its shard. The pools stay the bridge's: retire them there. */
+/**
+ * One rank's pools, one for each kind of layer in its shard. The pools stay the bridge's: retire them there. Immutable.
+ *
+ * <p>If the engine has a block allocator of its own, use {@link #claim}, or {@link #reserve(int) reserve} after
+ * {@link #allocatingWith}. Otherwise {@code reserve} picks any block that no lease holds, even one that the engine is
+ * using.
+ */
 public final class KvCache {
     private final Shard shard;
     private final Map<LayerKind, Pool> pools;
     final Bridge bridge;
     final Allocator allocator;
 
-    /** Where a request's fresh blocks come from. */
+    /**
+     * Where a request's fresh blocks come from. The engine implements it, and it is called on the thread that reserves.
+     */
     @FunctionalInterface
     public interface Allocator {
         /**
@@ -70,7 +78,10 @@ public final class KvCache {
                 (kind, blocks) -> Objects.requireNonNull(own.get(kind)).lease(blocks));
     }
 
-    /** Allocates host pools that hold up to {@code requests} prompts at once, of {@code blocks} blocks in all. */
+    /**
+     * Allocates host pools that hold up to {@code requests} prompts at once, of {@code blocks} blocks in all. It blocks
+     * as {@link Bridge#allocate(int, long, int)} does, and the bridge owns the memory.
+     */
     public static KvCache allocate(Bridge bridge, Shard shard, int blocks, int requests) {
         return allocatePools(bridge, null, shard, blocks, requests);
     }
@@ -111,10 +122,12 @@ public final class KvCache {
         return new KvCache(bridge, shard, pools, engine);
     }
 
+    /** The part of the model's cache that the pools hold. */
     public Shard shard() {
         return shard;
     }
 
+    /** The pool of one of the shard's {@link Shard#kinds}. */
     public Pool pool(LayerKind kind) {
         Pool pool = pools.get(kind);
         if (pool == null) {

@@ -38,13 +38,16 @@ public final class LoadOrRecompute {
         }
     }
 
-    /** Also charges loading for the {@link #fixedBytes}, which the equation leaves out. A hybrid model needs this. */
+    /**
+     * Also charges loading for the sliding windows and the recurrent state, which the equation leaves out. A hybrid
+     * model needs this.
+     */
     public LoadOrRecompute countingFixedBytes() {
         return new LoadOrRecompute(model, prefixTokens, teraflops, true);
     }
 
     /** The sliding windows and the recurrent state that come with this prefix. */
-    public long fixedBytes() {
+    long fixedBytes() {
         return Math.addExact(
                 Math.multiplyExact(model.slidingBytesPerToken(), Math.min(prefixTokens, model.slidingWindow())),
                 model.stateBytes());
@@ -55,6 +58,7 @@ public final class LoadOrRecompute {
         return loadBytes() * teraflops * 1e3 / recomputeFlops();
     }
 
+    /** Whether loading at this rate wins. */
     public boolean shouldLoad(double gbPerSecond) {
         requireRate(gbPerSecond, "GB per second");
         return gbPerSecond > breakEvenGbPerSecond();
@@ -66,11 +70,13 @@ public final class LoadOrRecompute {
         return shouldLoad(bridge.statistics().gbPerSecond(owner).orElse(assumedGbPerSecond));
     }
 
+    /** How long loading takes at this rate. */
     public double loadSeconds(double gbPerSecond) {
         requireRate(gbPerSecond, "GB per second");
         return loadBytes() / (gbPerSecond * 1e9);
     }
 
+    /** How long recomputing takes. */
     public double recomputeSeconds() {
         return recomputeFlops() / (teraflops * 1e12);
     }

@@ -104,6 +104,7 @@ public final class ModelGeometry {
         return cacheType.equals(ValueType.ASSUMED);
     }
 
+    /** The size of one value of the {@link #cacheType}. */
     public int bytesPerValue() {
         return cacheType.bytes();
     }
@@ -113,6 +114,7 @@ public final class ModelGeometry {
         return layers;
     }
 
+    /** The model's width, which the cost of recomputing follows. */
     public int hiddenSize() {
         return hiddenSize;
     }
@@ -122,7 +124,7 @@ public final class ModelGeometry {
         return attention.latent();
     }
 
-    /** 1 for a latent. */
+    /** The heads of keys and values in a layer, over all ranks; 1 for a latent. */
     public int kvHeads() {
         return attention.heads();
     }

@@ -42,6 +42,7 @@ public final class Parallelism {
         return new Parallelism(tensorSize, starts);
     }
 
+    /** How many ranks each stage has. */
     public int tensorSize() {
         return tensorSize;
     }
@@ -49,6 +50,13 @@ public final class Parallelism {
     /** How many ranks there are in all stages. */
     public int ranks() {
         return tensorSize * stageStarts.length;
+    }
+
+    int checked(int rank) {
+        if (rank < 0 || rank >= ranks()) {
+            throw new IllegalArgumentException(this + " has ranks 0 to " + (ranks() - 1) + ", and no rank " + rank);
+        }
+        return rank;
     }
 
     int firstLayer(int rank) {

@@ -25,20 +25,19 @@ public final class Shard {
     final int firstLayer;
     final int endLayer;
 
-    /** Receives the runs of a block; see {@link #forEachRun}. */
+    /** Receives the runs of a block, on the thread that calls {@link #forEachRun}. */
     @FunctionalInterface
     public interface RunConsumer {
+        /**
+         * The {@code length} bytes at {@code offset} in this rank's block lie at {@code wholeOffset} in the whole one.
+         */
         void accept(long offset, long length, long wholeOffset);
     }
 
     Shard(CacheLayout layout, Parallelism parallelism, int rank) {
-        if (rank < 0 || rank >= parallelism.ranks()) {
-            throw new IllegalArgumentException(
-                    parallelism + " has ranks 0 to " + (parallelism.ranks() - 1) + ", and no rank " + rank);
-        }
         this.layout = layout;
         this.parallelism = parallelism;
-        this.rank = rank;
+        this.rank = parallelism.checked(rank);
         List<LayerKind> all = layout.model().layers();
         firstLayer = parallelism.firstLayer(rank);
         endLayer = parallelism.endLayer(rank, all.size());
@@ -57,14 +56,17 @@ public final class Shard {
         }
     }
 
+    /** The layout of the whole cache. */
     public CacheLayout layout() {
         return layout;
     }
 
+    /** How the whole cache is spread over ranks. */
     public Parallelism parallelism() {
         return parallelism;
     }
 
+    /** Which rank holds this part. */
     public int rank() {
         return rank;
     }
@@ -79,10 +81,12 @@ public final class Shard {
         return layers.getOrDefault(kind, List.of());
     }
 
+    /** 2 for keys and values; 1 for a latent or a recurrent state. */
     public int planesPerLayer(LayerKind kind) {
         return kind == LayerKind.RECURRENT ? 1 : layout.model().attention.planesPerLayer();
     }
 
+    /** How many planes the pool of a kind has. */
     public int planeCount(LayerKind kind) {
         return layers(kind).size() * planesPerLayer(kind);
     }
@@ -100,7 +104,10 @@ public final class Shard {
                 .reduce(0, Math::addExact);
     }
 
-    /** Goes through one block of one plane, and tells where each run lies in a block of the whole cache. */
+    /**
+     * Goes through one block of one plane, and tells where each run lies in a block of the
+     * {@linkplain CacheLayout#whole whole} cache: for instance to cut this rank's heads out of a stored block.
+     */
     public void forEachRun(LayerKind kind, RunConsumer consumer) {
         List<Section> mine = sections(kind);
         List<Section> whole = mine.isEmpty() ? mine : Section.of(layout, kind, 1, 0);
@@ -116,8 +123,10 @@ public final class Shard {
     }
 
     /**
-     * The planes of an engine's host buffers, for {@link io.kvbridge.Bridge#adopt}.
+     * The planes of an engine's host buffers, for {@link io.kvbridge.Bridge#adopt}. The buffers stay the engine's.
      *
+     * @param blocks how many blocks the buffers have room for
+     * @param buffers this kind's, in the order of their layers, and K before V where each has its own
      * @throws IllegalArgumentException unless the buffers' number and sizes are exactly what the layout says
      */
     public List<Plane> planes(LayerKind kind, int blocks, List<MemorySegment> buffers) {

@@ -13,7 +13,10 @@ import java.util.function.IntFunction;
 import java.util.stream.IntStream;
 import org.jspecify.annotations.Nullable;
 
-/** The blocks that one request holds on one rank, in every pool of its {@link KvCache}. */
+/**
+ * The blocks that one request holds on one rank, in every pool of its {@link KvCache}. Close them when the request is
+ * over. {@link #skipping} and {@link #layerwise} share these holds, so one close serves for all.
+ */
 public final class Slots implements AutoCloseable {
     private final int tokens;
     private final Holds holds;
@@ -39,15 +42,17 @@ public final class Slots implements AutoCloseable {
         sharedBlocks = holds.shared() == null ? 0 : holds.shared().view().blockCount();
     }
 
+    /** The part of the cache that the blocks hold. */
     public Shard shard() {
         return cache.shard();
     }
 
+    /** The length of the whole prompt, a cached prefix included. */
     public int tokens() {
         return tokens;
     }
 
-    /** The lease on the request's own blocks of a kind, which leaves out a resident prefix. */
+    /** The lease on the request's own blocks of a kind, which leaves out a resident prefix. The slots close it. */
     public Lease lease(LayerKind kind) {
         Lease lease = holds.own().get(kind);
         if (lease == null) {
@@ -97,8 +102,11 @@ public final class Slots implements AutoCloseable {
         return new Slots(cache, tokens, holds, skippedBlocks, gateOfLayer);
     }
 
-    /** Completes once the slots are closed and all their operations have settled. */
-    public CompletionStage<Void> released() {
+    /**
+     * Completes once the slots are closed and all their operations have settled. Only then may the engine reuse the
+     * blocks.
+     */
+    public CompletionStage<@Nullable Void> released() {
         CompletableFuture<?>[] each = holds.all().stream()
                 .map(lease -> lease.released().toCompletableFuture())
                 .toArray(CompletableFuture<?>[]::new);

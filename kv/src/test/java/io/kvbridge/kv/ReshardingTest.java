@@ -2,6 +2,7 @@ package io.kvbridge.kv;
 
 import static io.kvbridge.kv.Sides.assertSucceeds;
 import static org.junit.jupiter.api.Assertions.assertEquals;
+import static org.junit.jupiter.api.Assertions.assertThrows;
 import static org.junit.jupiter.api.Assertions.assertTrue;
 
 import io.kvbridge.Gate;
@@ -73,6 +74,8 @@ class ReshardingTest {
         assertEquals(List.of(4), between(latent, 8, 2).sources(1));
         assertEquals(List.of(), between(latent, 8, 2).destinations(1));
         assertEquals(List.of(4, 5, 6, 7), between(latent, 2, 8).destinations(1));
+        assertThrows(IllegalArgumentException.class, () -> between(latent, 8, 2).sources(2));
+        assertThrows(IllegalArgumentException.class, () -> between(latent, 2, 8).destinations(2));
     }
 
     @Test

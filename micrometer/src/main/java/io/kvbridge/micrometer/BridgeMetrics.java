@@ -13,7 +13,10 @@ import java.time.Duration;
 import java.util.concurrent.TimeUnit;
 import java.util.function.ToDoubleFunction;
 
-/** A bridge's {@link io.kvbridge.Statistics} as meters. They read its counters when the registry asks, and cost a copy nothing. */
+/**
+ * A bridge's {@link io.kvbridge.Statistics} as meters. They read its counters when the registry asks, and cost a copy
+ * nothing. Any thread may bind them, and the caller still closes the bridge.
+ */
 public final class BridgeMetrics implements MeterBinder {
     private final Bridge bridge;
     private final Tags tags;
