@@ -5,6 +5,7 @@ import io.kvbridge.fencing.Timers;
 import io.kvbridge.internal.io.Monitor;
 import io.kvbridge.internal.value.Result;
 import java.io.IOException;
+import java.nio.channels.SelectableChannel;
 import java.nio.channels.SelectionKey;
 import java.nio.channels.Selector;
 import java.time.Duration;
@@ -22,15 +23,14 @@ import org.slf4j.LoggerFactory;
 /** Serves some sockets, one turn at a time. Its own thread takes the turns, except while a waiting caller does. */
 final class IoLoop {
     private static final Logger LOG = LoggerFactory.getLogger(IoLoop.class);
-    /** After this long with nothing to do, a spinning thread offers its core to others between turns. */
-    private static final long YIELD_AFTER_NANOS = 30_000;
+
     /** Stands for readiness that polling found, which the selector has no bit for. */
     private static final int POLLED = 1 << 16;
 
     private final Monitor monitor;
     private final LongSupplier clock;
     private final boolean runsTimers;
-    private final long spinNanos;
+    private final Spin spin;
     private final Selector selector = Selector.open();
     private final Thread thread;
     private final Turns turns;
@@ -52,7 +52,7 @@ final class IoLoop {
     IoLoop(Monitor monitor, LongSupplier clock, int index, long spinNanos) throws IOException {
         this.monitor = monitor;
         this.clock = clock;
-        this.spinNanos = spinNanos;
+        spin = new Spin(spinNanos, clock, IoLoop::yieldCore);
         runsTimers = index == 0;
         thread = Thread.ofPlatform().name("kvbridge-io-" + index).daemon().unstarted(this::run);
         turns = new Turns(thread, clock);
@@ -62,8 +62,7 @@ final class IoLoop {
         thread.start();
     }
 
-    SelectionKey register(java.nio.channels.SelectableChannel channel, int interest, Object attachment)
-            throws IOException {
+    SelectionKey register(SelectableChannel channel, int interest, Object attachment) throws IOException {
         SelectionKey key = channel.register(selector, interest, attachment);
         wake();
         return key;
@@ -99,7 +98,7 @@ final class IoLoop {
     /** Takes the turns on the caller's thread while they bring progress, which spares it two thread wake-ups. */
     void await(BooleanSupplier done, Runnable block) {
         Thread caller = Thread.currentThread();
-        if (!caller.isVirtual() && spinNanos > 0 && turns.ask()) {
+        if (!caller.isVirtual() && spin.pays(clock.getAsLong()) && turns.ask()) {
             wake();
             if (turns.borrow(done) && !stopping) {
                 spinUntil(() -> done.getAsBoolean() || caller.isInterrupted() || stopping);
@@ -132,10 +131,8 @@ final class IoLoop {
         while (!stop.getAsBoolean()) {
             if (turn(false)) {
                 movedNanos = clock.getAsLong();
-            } else if (turnNanos - movedNanos > spinNanos) {
+            } else if (!spin.again(clock.getAsLong(), turnNanos - movedNanos)) {
                 return false;
-            } else if (turnNanos - movedNanos > YIELD_AFTER_NANOS) {
-                yieldCore();
             }
         }
         return true;
@@ -155,7 +152,7 @@ final class IoLoop {
         }
         turnNanos = clock.getAsLong();
         moved = false;
-        if (pollPipes(turnNanos - spinNanos) || !ready.isEmpty() || anyPoked || nextDueNanos() <= turnNanos) {
+        if (pollPipes(turnNanos - spin.longestNanos()) || !ready.isEmpty() || anyPoked || nextDueNanos() <= turnNanos) {
             monitor.run(serve);
             ready.clear();
         }
