@@ -55,7 +55,7 @@ final class BenchCommand implements Callable<Integer> {
             names = "--warmup-seconds",
             paramLabel = "S",
             converter = Seconds.class,
-            description = "How long to warm up (default: until both JITs are quiet, 1 to 6 seconds).")
+            description = "How long to warm up (default: until both JITs are quiet, 1 to 15 seconds).")
     private @Nullable Duration warmup;
 
     @Option(names = "--in-flight", paramLabel = "N", description = "Batches in flight at once (default: 1).")

@@ -12,8 +12,9 @@ import org.jspecify.annotations.Nullable;
 public final class Bench {
     private static final long ROUND_NANOS = 250_000_000;
     private static final long SHORTEST_WARMUP_NANOS = 1_000_000_000L;
-    private static final long LONGEST_WARMUP_NANOS = 6_000_000_000L;
-    private static final long QUIET_COMPILE_MILLIS = 10;
+    private static final long LONGEST_WARMUP_NANOS = 15_000_000_000L;
+    private static final long QUIET_COMPILE_MILLIS = 30;
+    private static final int QUIET_ROUNDS = 3;
 
     private final Peer peer;
     private final BenchJob job;
@@ -38,8 +39,11 @@ public final class Bench {
         } else {
             long compiled = compileMillis();
             int quietRounds = 0;
-            while (System.nanoTime() - start < (quietRounds < 2 ? LONGEST_WARMUP_NANOS : SHORTEST_WARMUP_NANOS)) {
+            while (System.nanoTime() - start
+                    < (quietRounds < QUIET_ROUNDS ? LONGEST_WARMUP_NANOS : SHORTEST_WARMUP_NANOS)) {
+                // Each round has a transfer of its own, or the timed one would be the first to take those paths.
                 batches.run(ROUND_NANOS);
+                batches.finish();
                 long before = compiled;
                 compiled = compileMillis();
                 quietRounds = compiled - before < QUIET_COMPILE_MILLIS ? quietRounds + 1 : 0;
