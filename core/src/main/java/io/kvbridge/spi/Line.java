@@ -9,6 +9,6 @@ public interface Line extends ScatteringByteChannel, GatheringByteChannel {
     /** Whether the other end has a loopback address, or this end's own. */
     boolean loopback();
 
-    /** Fixes the size of the kernel's send and receive buffers, which otherwise tune themselves. */
-    void bufferBytes(int bytes) throws IOException;
+    /** Fixes the size of the kernel's send buffer, which otherwise tunes itself. */
+    void sendBufferBytes(int bytes) throws IOException;
 }

@@ -30,8 +30,14 @@ public final class Memory {
     private final long generation;
     private final int blocks;
     private final List<Area> planes;
+    final boolean owned;
 
     public Memory(Device device, long generation, int blocks, List<Area> planes) {
+        this(device, generation, blocks, planes, false);
+    }
+
+    private Memory(Device device, long generation, int blocks, List<Area> planes, boolean owned) {
+        this.owned = owned;
         this.device = device;
         this.generation = generation;
         this.blocks = blocks;
@@ -42,6 +48,11 @@ public final class Memory {
     public static Memory flat(
             Device device, long generation, long address, long bytes, @Nullable MemorySegment segment) {
         return new Memory(device, generation, 1, List.of(new Area(address, bytes, bytes, segment)));
+    }
+
+    /** The same memory, with the word that the bridge allocated it, so that nobody else can free it. */
+    public Memory owned() {
+        return new Memory(device, generation, blocks, planes, true);
     }
 
     /** The device that it lies on. For pinned memory that is the host. */

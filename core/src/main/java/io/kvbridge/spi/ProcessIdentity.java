@@ -5,6 +5,7 @@ import java.io.IOException;
 import java.nio.charset.StandardCharsets;
 import java.nio.file.Files;
 import java.nio.file.Path;
+import java.util.UUID;
 
 /**
  * Which process one end of a session is.
@@ -14,7 +15,7 @@ import java.nio.file.Path;
  */
 public record ProcessIdentity(String host, String pidNamespace, long pid, String instance) {
     private static final String VERSION = "1";
-    private static final String INSTANCE = java.util.UUID.randomUUID().toString();
+    private static final String INSTANCE = UUID.randomUUID().toString();
 
     public static ProcessIdentity current() throws IOException {
         return new ProcessIdentity(

@@ -1,17 +1,10 @@
 package io.kvbridge.spi;
 
 import java.lang.foreign.MemorySegment;
-import java.lang.foreign.ValueLayout;
+import org.jspecify.annotations.Nullable;
 
 /** A position in {@link Runs}. It allocates nothing for each run, and one thread uses it at a time. */
 public final class RunCursor {
-    private static final int GROUP_RUNS = 32;
-    /** A group must still be in the first-level cache when it is copied. */
-    private static final long GROUP_BYTES = 16 << 10;
-
-    private static final long LOAD_STRIDE_BYTES = 64;
-    private static final long[] NO_GROUP = {};
-
     private final Runs runs;
     private long position;
 
@@ -28,10 +21,7 @@ public final class RunCursor {
     private long run;
     private long within;
 
-    private long[] group = NO_GROUP;
-    /** Keeps the compiler from dropping the loads that warm a group. */
-    @SuppressWarnings("UnusedVariable")
-    private int loaded;
+    private @Nullable RunCopier copier;
 
     RunCursor(Runs runs, long position) {
         this.runs = runs;
@@ -111,67 +101,57 @@ public final class RunCursor {
         }
     }
 
-    /** Copies the next bytes of host memory to a buffer, and advances. */
+    /** Copies the next bytes of host memory to a buffer that nothing frees meanwhile, and advances. */
     public void copyTo(MemorySegment buffer, long offset, long bytes) {
-        copy(buffer, offset, bytes, true);
+        copier().copy(buffer, true, offset, bytes, true);
     }
 
-    /** Copies a buffer to the next bytes of host memory, and advances. */
+    /** Copies a buffer that nothing frees meanwhile to the next bytes of host memory, and advances. */
     public void copyFrom(MemorySegment buffer, long offset, long bytes) {
-        copy(buffer, offset, bytes, false);
+        copier().copy(buffer, true, offset, bytes, false);
     }
 
-    private void copy(MemorySegment buffer, long offset, long bytes, boolean toBuffer) {
-        for (long end = offset + bytes; offset < end; ) {
-            long step = contiguous(end - offset);
-            if (step == runLength && step <= GROUP_BYTES / 2 && 2 * step <= end - offset) {
-                step = copyGroup(buffer, offset, end - offset, toBuffer);
-            } else {
-                copyRun(segment, offsetInPlane(), buffer, offset, step, toBuffer);
-                advance(step);
+    /** Copies the next bytes of host memory to those of another cursor, and advances both. */
+    public void copyTo(RunCursor to, long bytes) {
+        while (bytes > 0) {
+            long ownRun = contiguous(bytes);
+            long otherRun = ownRun == bytes ? 0 : to.contiguous(bytes);
+            RunCursor longer = ownRun >= otherRun ? this : to;
+            RunCursor shorter = ownRun >= otherRun ? to : this;
+            long step = Math.max(ownRun, otherRun);
+            shorter.copier().copy(longer.segment, longer.runs.owned(), longer.offsetInPlane(), step, ownRun < otherRun);
+            longer.advance(step);
+            bytes -= step;
+        }
+    }
+
+    private RunCopier copier() {
+        if (copier == null) {
+            copier = new RunCopier(this);
+        }
+        return copier;
+    }
+
+    /** How many whole runs are left in this plane, if the cursor stands at the start of one. */
+    long runsLeftInPlane() {
+        return (runs.blockCount - block) * runsPerBlock - run;
+    }
+
+    /** Passes some of the {@link #runsLeftInPlane}, and notes where in the plane each starts. */
+    void takeRuns(long[] starts, int count) {
+        if (runsPerBlock == 1) {
+            int[] ids = runs.blockIds;
+            int first = runs.firstBlock + block;
+            for (int i = 0; i < count; i++) {
+                starts[i] = ids[first + i] * strideBytes + runOffset;
             }
-            offset += step;
+            skipBlocks(count);
+            return;
         }
-    }
-
-    /**
-     * Copies several whole runs of one plane, and returns their bytes. Copied one after another, each scattered run
-     * would wait alone for its page walk and its cache misses. Loading a byte of each line of the whole group first
-     * lets the CPU wait for all of them at once; Java has no prefetch instruction.
-     */
-    private long copyGroup(MemorySegment buffer, long offset, long mostBytes, boolean toBuffer) {
-        if (group.length == 0) {
-            group = new long[GROUP_RUNS];
-        }
-        long[] starts = group;
-        MemorySegment memory = segment;
-        long length = runLength;
-        long leftInPlane = (runs.blockCount - block) * runsPerBlock - run;
-        int count = (int) Math.min(Math.min(GROUP_RUNS, leftInPlane), Math.min(mostBytes, GROUP_BYTES) / length);
         for (int i = 0; i < count; i++) {
             starts[i] = offsetInPlane();
-            position += length;
+            position += runLength;
             nextRun();
-        }
-        int sum = 0;
-        for (long line = 0; line < length; line += LOAD_STRIDE_BYTES) {
-            for (int i = 0; i < count; i++) {
-                sum += memory.get(ValueLayout.JAVA_BYTE, starts[i] + line);
-            }
-        }
-        loaded = sum;
-        for (int i = 0; i < count; i++) {
-            copyRun(memory, starts[i], buffer, offset + i * length, length, toBuffer);
-        }
-        return count * length;
-    }
-
-    private static void copyRun(
-            MemorySegment memory, long start, MemorySegment buffer, long offset, long bytes, boolean toBuffer) {
-        if (toBuffer) {
-            MemorySegment.copy(memory, start, buffer, offset, bytes);
-        } else {
-            MemorySegment.copy(buffer, offset, memory, start, bytes);
         }
     }
 

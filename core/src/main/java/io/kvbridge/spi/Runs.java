@@ -102,6 +102,10 @@ public final class Runs {
         return new RunCursor(this, offset);
     }
 
+    boolean owned() {
+        return memory != null && memory.owned;
+    }
+
     long sliceBytes(int plane) {
         return pattern == null ? planes.get(plane).blockBytes() : pattern.length() * pattern.count();
     }

@@ -230,5 +230,5 @@ final class SimSocket implements Socket {
     }
 
     @Override
-    public void bufferBytes(int bytes) {}
+    public void sendBufferBytes(int bytes) {}
 }

@@ -76,17 +76,9 @@ public final class HostDevice implements Device {
 
     private static boolean copyUnless(AtomicBoolean stop, RunCursor from, RunCursor to, long bytes) {
         while (bytes > 0 && !stop.get()) {
-            long most = Math.min(bytes, BYTES_BETWEEN_STOP_CHECKS);
-            long fromRun = from.contiguous(most);
-            long toRun = fromRun == most ? 0 : to.contiguous(most);
-            if (fromRun >= toRun) {
-                to.copyFrom(from.segment(), from.offsetInPlane(), fromRun);
-                from.advance(fromRun);
-            } else {
-                from.copyTo(to.segment(), to.offsetInPlane(), toRun);
-                to.advance(toRun);
-            }
-            bytes -= Math.max(fromRun, toRun);
+            long step = Math.min(bytes, BYTES_BETWEEN_STOP_CHECKS);
+            from.copyTo(to, step);
+            bytes -= step;
         }
         return bytes == 0;
     }

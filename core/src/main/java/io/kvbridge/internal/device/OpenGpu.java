@@ -15,6 +15,7 @@ import io.kvbridge.spi.Runs;
 import java.io.IOException;
 import java.lang.foreign.Arena;
 import java.lang.foreign.MemorySegment;
+import java.lang.ref.Reference;
 import java.util.List;
 import java.util.Map;
 import java.util.ServiceLoader;
@@ -133,7 +134,7 @@ public final class OpenGpu implements Gpu {
                     stopped ? "" : "; it may still touch the device's memory, and the segment if that is pinned";
             throw new IOException("the copy on " + this + " failed: " + Result.describe(e) + caution, e);
         } finally {
-            java.lang.ref.Reference.reachabilityFence(host);
+            Reference.reachabilityFence(host);
         }
     }
 

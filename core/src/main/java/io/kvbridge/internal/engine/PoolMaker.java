@@ -40,7 +40,7 @@ final class PoolMaker {
                 planes.add(new PlaneAt(
                         gpu, new Memory.Area(allocation.address() + offset, blockBytes, blockBytes, segment)));
             }
-            return add(engine, memory(engine, gpu, blocks, planes), planes, allocation);
+            return add(engine, memory(engine, gpu, blocks, planes).owned(), planes, allocation);
         } catch (RuntimeException e) {
             allocation.close();
             throw e;

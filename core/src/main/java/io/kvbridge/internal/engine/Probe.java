@@ -15,6 +15,7 @@ import java.lang.foreign.MemorySegment;
 import java.lang.foreign.ValueLayout;
 import java.util.Objects;
 import java.util.Optional;
+import java.util.function.LongConsumer;
 import org.jspecify.annotations.Nullable;
 
 /**
@@ -114,7 +115,7 @@ final class Probe implements Staging.Taker, Attempt.Sponsor {
     }
 
     /** Copies the value into the cell, or what the cell holds out of it, and goes on unless the route has closed. */
-    private void exchange(boolean write, java.util.function.LongConsumer then) {
+    private void exchange(boolean write, LongConsumer then) {
         Staging.Window own = Objects.requireNonNull(cell);
         MemorySegment scratch = Arena.ofAuto().allocateFrom(ValueLayout.JAVA_LONG, value);
         Memory memory = Memory.flat(engine.platform.host(), 0, scratch.address(), Long.BYTES, scratch);

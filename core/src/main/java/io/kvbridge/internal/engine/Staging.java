@@ -131,7 +131,8 @@ final class Staging implements Retirement.Withdrawable {
                 allocation -> {
                     Device home = onDevice ? device : engine.platform.host();
                     long generation = engine.platform.random().nextLong();
-                    Memory memory = Memory.flat(home, generation, allocation.address(), bytes, allocation.segment());
+                    Memory memory = Memory.flat(home, generation, allocation.address(), bytes, allocation.segment())
+                            .owned();
                     region = new Region(engine, memory, allocation);
                     if (whenWithdrawn != null) {
                         region.withdraw(whenWithdrawn);

@@ -5,6 +5,7 @@ import io.kvbridge.internal.wire.Body;
 import io.kvbridge.internal.wire.Frame;
 import io.kvbridge.internal.wire.FrameType;
 import io.kvbridge.spi.Pipe;
+import java.io.ByteArrayOutputStream;
 import java.io.IOException;
 import java.lang.foreign.MemorySegment;
 import java.net.ProtocolException;
@@ -17,7 +18,8 @@ import org.jspecify.annotations.Nullable;
  * and the stream stays whole for the other copies.
  */
 final class Inbound {
-    private static final int CONFIRM_BYTES = 1;
+    /** What usually lies between two payloads: a confirm, a pad frame and a data frame. */
+    private static final int GAP_BYTES = Frame.ALIGN_BYTES;
 
     private final Connection connection;
     private final Platform platform;
@@ -31,7 +33,7 @@ final class Inbound {
     private int chunkLeft;
 
     /** A frame that is larger than the buffer, which grows only as its bytes come. */
-    private java.io.@Nullable ByteArrayOutputStream longFrame;
+    private @Nullable ByteArrayOutputStream longFrame;
 
     private FrameType longFrameType = FrameType.COPY;
     private int longFrameLeft;
@@ -92,7 +94,7 @@ final class Inbound {
         int before = in.tail.position();
         if (connection.bulk() && longFrame == null) {
             // Stop at the end of the next chunk's frame, so that its payload too can go straight to its blocks.
-            long wanted = before + (direct ? 0L : left) + CONFIRM_BYTES + Frame.DATA_FRAME_BYTES;
+            long wanted = before + (direct ? 0L : left) + GAP_BYTES;
             in.tail.limit((int) Math.min(in.tail.capacity(), wanted));
         }
         if (current == null || !direct) {
@@ -132,7 +134,7 @@ final class Inbound {
         }
         FrameType type = FrameType.of(head.get(start - 1));
         if (length > head.capacity() - Frame.HEADER_BYTES && type != FrameType.DATA) {
-            longFrame = new java.io.ByteArrayOutputStream();
+            longFrame = new ByteArrayOutputStream();
             longFrameType = type;
             longFrameLeft = length;
             head.position(start);
@@ -146,7 +148,9 @@ final class Inbound {
         }
         if (type != FrameType.DATA) {
             head.position(start + length);
-            connection.handler().frame(connection, type, new Body(head.slice(start, length)));
+            if (type != FrameType.PAD) {
+                connection.handler().frame(connection, type, new Body(head.slice(start, length)));
+            }
             return true;
         }
         long attempt = head.getLong(start);
@@ -158,7 +162,7 @@ final class Inbound {
         return !stalled;
     }
 
-    private void extendLongFrame(java.io.ByteArrayOutputStream frame, ByteBuffer head) throws ProtocolException {
+    private void extendLongFrame(ByteArrayOutputStream frame, ByteBuffer head) throws ProtocolException {
         byte[] more = new byte[Math.min(longFrameLeft, head.remaining())];
         head.get(more);
         frame.writeBytes(more);

@@ -26,7 +26,9 @@ final class Outbound {
     private final Connection connection;
     private final Platform platform;
     private final ArrayDeque<ByteBuffer> frames = new ArrayDeque<>();
+
     private long queuedBytes;
+    private long pipeBytes;
     private @Nullable Pipe pipe;
     private @Nullable Pipe nextPipe;
     private Buffers.@Nullable Buffer buffer;
@@ -43,10 +45,16 @@ final class Outbound {
 
     void use(Pipe next) {
         if (pipe == null || !hasFrames()) {
-            pipe = next;
+            switchTo(next);
         } else {
             nextPipe = next;
         }
+    }
+
+    private void switchTo(Pipe next) {
+        pipe = next;
+        nextPipe = null;
+        pipeBytes = 0;
     }
 
     void enqueue(ByteBuffer frame) {
@@ -90,8 +98,7 @@ final class Outbound {
                 returnBuffer();
             }
             if (nextPipe != null && !hasFrames()) {
-                pipe = nextPipe;
-                nextPipe = null;
+                switchTo(nextPipe);
             }
         }
     }
@@ -109,7 +116,7 @@ final class Outbound {
                 copyFrame(frames.element(), out.tail);
             } else if (out.tail.remaining() >= Frame.DATA_FRAME_BYTES
                     && connection.handler().hasChunk()) {
-                beginChunk(connection.handler().nextChunk(), out.tail);
+                beginChunk(connection.handler().nextChunk(), out);
             } else {
                 return;
             }
@@ -125,11 +132,16 @@ final class Outbound {
         }
     }
 
-    private void beginChunk(Chunk next, ByteBuffer tail) {
+    private void beginChunk(Chunk next, Buffers.Buffer out) {
+        ByteBuffer tail = out.tail;
         chunk = next;
         chunkLeft = next.length();
         direct = next.runBytes >= Objects.requireNonNull(pipe).minRunBytes()
                 && (connection.bulk() || chunkLeft >= MIN_DIRECT_CHUNK_BYTES);
+        if (connection.bulk() && tail.remaining() >= 2 * Frame.ALIGN_BYTES) {
+            // Short runs are copied a third slower to an odd address, be that in the pipe or in the buffer.
+            Frame.pad(tail, direct ? pipeBytes + out.head().remaining() : tail.position());
+        }
         Frame.data(tail, next.attemptId, next.offset(), next.length());
     }
 
@@ -171,6 +183,7 @@ final class Outbound {
             Movement write = () -> to.write(head, null, 0);
             written = write.runWithout(platform.monitor());
         }
+        pipeBytes += written;
         blocked = written == 0 || head.hasRemaining();
         return written;
     }

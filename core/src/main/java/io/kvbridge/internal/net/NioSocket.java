@@ -170,9 +170,8 @@ final class NioSocket implements Socket {
     }
 
     @Override
-    public void bufferBytes(int bytes) throws IOException {
+    public void sendBufferBytes(int bytes) throws IOException {
         channel.setOption(StandardSocketOptions.SO_SNDBUF, bytes);
-        channel.setOption(StandardSocketOptions.SO_RCVBUF, bytes);
     }
 
     @Override

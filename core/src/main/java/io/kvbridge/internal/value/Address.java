@@ -3,11 +3,12 @@ package io.kvbridge.internal.value;
 import java.net.InetAddress;
 import java.net.InetSocketAddress;
 import java.net.UnknownHostException;
+import java.util.regex.Pattern;
 
 /** {@code HOST:PORT} or {@code [IPV6]:PORT}, not yet resolved. */
 public record Address(String host, int port) {
-    private static final java.util.regex.Pattern FORM = java.util.regex.Pattern.compile(
-            "(?:([\\w.-]{1,253})|\\[([0-9A-Fa-f:.]{2,45}(?:%[\\w.-]{1,32})?)]):([0-9]{1,5})");
+    private static final Pattern FORM =
+            Pattern.compile("(?:([\\w.-]{1,253})|\\[([0-9A-Fa-f:.]{2,45}(?:%[\\w.-]{1,32})?)]):([0-9]{1,5})");
 
     public static Address parse(String text) {
         var parts = FORM.matcher(text.strip());

@@ -3,6 +3,7 @@ package io.kvbridge.internal.value;
 import io.kvbridge.Part;
 import io.kvbridge.Slice;
 import io.kvbridge.Ticket;
+import java.io.ByteArrayOutputStream;
 import java.nio.BufferUnderflowException;
 import java.nio.ByteBuffer;
 import java.nio.charset.StandardCharsets;
@@ -10,6 +11,8 @@ import java.util.ArrayList;
 import java.util.Arrays;
 import java.util.Base64;
 import java.util.List;
+import java.util.regex.Pattern;
+import java.util.zip.CRC32;
 import org.jspecify.annotations.Nullable;
 
 /**
@@ -19,7 +22,7 @@ import org.jspecify.annotations.Nullable;
 public record GrantTicket(Address owner, long incarnation, GrantId grant, boolean writable, List<GrantPart> parts)
         implements Ticket {
     private static final int VERSION = 1;
-    private static final java.util.regex.Pattern FORM = java.util.regex.Pattern.compile("kvb([0-9]{1,6})\\.(.*)");
+    private static final Pattern FORM = Pattern.compile("kvb([0-9]{1,6})\\.(.*)");
 
     /** The ticket for a grant of views with these shapes. */
     public static GrantTicket of(
@@ -86,7 +89,7 @@ public record GrantTicket(Address owner, long incarnation, GrantId grant, boolea
 
     @Override
     public String encode() {
-        var out = new java.io.ByteArrayOutputStream();
+        var out = new ByteArrayOutputStream();
         byte[] address = address().getBytes(StandardCharsets.UTF_8);
         number(out, address.length);
         out.writeBytes(address);
@@ -112,7 +115,7 @@ public record GrantTicket(Address owner, long incarnation, GrantId grant, boolea
         return text;
     }
 
-    private static void writeShape(java.io.ByteArrayOutputStream out, Part part) {
+    private static void writeShape(ByteArrayOutputStream out, Part part) {
         number(out, part.blockCount());
         number(out, part.planeCount());
         for (int first = 0, end = 0; first < part.planeCount(); first = end) {
@@ -124,7 +127,7 @@ public record GrantTicket(Address owner, long incarnation, GrantId grant, boolea
         }
     }
 
-    private static void number(java.io.ByteArrayOutputStream out, long value) {
+    private static void number(ByteArrayOutputStream out, long value) {
         for (; value > 0x7F; value >>>= 7) {
             out.write((int) value | 0x80);
         }
@@ -144,7 +147,7 @@ public record GrantTicket(Address owner, long incarnation, GrantId grant, boolea
     }
 
     private static int checksum(byte[] bytes, int length) {
-        var crc = new java.util.zip.CRC32();
+        var crc = new CRC32();
         crc.update(bytes, 0, length);
         return (int) crc.getValue();
     }

@@ -11,6 +11,7 @@ import java.util.Objects;
 import java.util.concurrent.Executor;
 import java.util.function.Consumer;
 import java.util.function.Function;
+import java.util.function.UnaryOperator;
 import org.jspecify.annotations.Nullable;
 
 /** What {@link Settings} hold. A field changes only on a fresh copy, before that is handed out. */
@@ -29,7 +30,7 @@ public final class Setup implements Settings, Instrumented, Cloneable {
     public @Nullable Executor callbacks;
     public Map<String, String> options = Map.of();
 
-    public java.util.function.UnaryOperator<Transport> wrap = transport -> transport;
+    public UnaryOperator<Transport> wrap = transport -> transport;
 
     private Setup() {}
 
@@ -104,7 +105,7 @@ public final class Setup implements Settings, Instrumented, Cloneable {
     }
 
     @Override
-    public Setup wrapTransports(java.util.function.UnaryOperator<Transport> wrapper) {
+    public Setup wrapTransports(UnaryOperator<Transport> wrapper) {
         return with(copy -> copy.wrap = wrapper);
     }
 

@@ -14,6 +14,10 @@ public final class Frame {
     public static final int HEADER_BYTES = Integer.BYTES + 1;
     public static final int DATA_FRAME_BYTES = HEADER_BYTES + 2 * Long.BYTES + Integer.BYTES;
 
+    public static final int ALIGN_BYTES = 64;
+
+    private static final byte[] ZEROS = new byte[ALIGN_BYTES];
+
     private ByteBuffer out = ByteBuffer.allocate(96);
 
     public Frame(FrameType type) {
@@ -29,6 +33,14 @@ public final class Frame {
     public static void data(ByteBuffer out, long attempt, long offset, int length) {
         out.putInt(DATA_FRAME_BYTES - HEADER_BYTES).put(FrameType.DATA.code());
         out.putLong(attempt).putLong(offset).putInt(length);
+    }
+
+    /** Writes the {@link FrameType#PAD} frame, if any, that aligns the payload of a data frame at this position. */
+    public static void pad(ByteBuffer out, long position) {
+        if ((position + DATA_FRAME_BYTES) % ALIGN_BYTES != 0) {
+            int zeros = Math.floorMod(-(position + HEADER_BYTES + DATA_FRAME_BYTES), ALIGN_BYTES);
+            out.putInt(zeros).put(FrameType.PAD.code()).put(ZEROS, 0, zeros);
+        }
     }
 
     public Frame flag(boolean value) {

@@ -60,6 +60,8 @@ public enum FrameType {
     STOP(37),
     /** Destination, of a failed pull: attempt. It will never read again. */
     LET_GO(38),
+    /** Source, on a pipe: zeros, which put the next payload at the start of a cache line. */
+    PAD(39),
 
     /** Holder: request, message. */
     REQUEST(40),

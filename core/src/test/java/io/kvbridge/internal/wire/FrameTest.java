@@ -77,11 +77,26 @@ class FrameTest {
     }
 
     @Test
+    void aPadPutsThePayloadOnACacheLineWhereverTheStreamStands() {
+        for (long position = 0; position < 200; position++) {
+            ByteBuffer out = ByteBuffer.allocate(2 * Frame.ALIGN_BYTES);
+            Frame.pad(out, position);
+            int padBytes = out.position();
+            Frame.data(out, 7, 0, 1);
+            assertEquals(0, (position + out.position()) % Frame.ALIGN_BYTES);
+            if (padBytes > 0) {
+                assertEquals(padBytes - Frame.HEADER_BYTES, out.getInt(0));
+                assertEquals(FrameType.PAD.code(), out.get(Integer.BYTES));
+            }
+        }
+    }
+
+    @Test
     void typesKeepTheirCodes() {
         assertEquals(
                 "LINK1 WELCOME2 JOIN3 JOINED4 REFUSE5 PING6 PONG7 ROUTE_OPEN10 ROUTE_ACCEPT11 ROUTE_PROBE12"
                         + " ROUTE_READY13 ROUTE_CLOSE14 ROUTE_FORGET15 OPEN20 ADMITTED21 FINISH22 ENDED23 COPY30 GO31"
-                        + " DATA32 OFFER33 TAKEN34 CONFIRM35 DONE36 STOP37 LET_GO38 REQUEST40 REPLY41",
+                        + " DATA32 OFFER33 TAKEN34 CONFIRM35 DONE36 STOP37 LET_GO38 PAD39 REQUEST40 REPLY41",
                 Arrays.stream(FrameType.values())
                         .map(type -> type.name() + type.code())
                         .collect(Collectors.joining(" ")));

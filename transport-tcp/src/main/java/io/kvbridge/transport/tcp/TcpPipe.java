@@ -11,7 +11,7 @@ import org.jspecify.annotations.Nullable;
 /** Gathers from blocks to a socket and scatters back, with one system call for many runs. */
 final class TcpPipe implements Pipe {
     /** Below this, the kernel's and the JDK's cost for each run outweighs packing's extra copy. */
-    private static final long MIN_RUN_BYTES = 4 << 10;
+    private static final long MIN_RUN_BYTES = 8 << 10;
 
     private final Line line;
     private final RunBuffers sending = new RunBuffers();

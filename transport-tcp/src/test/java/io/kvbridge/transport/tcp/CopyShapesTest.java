@@ -22,6 +22,7 @@ import java.lang.foreign.MemorySegment;
 import java.nio.channels.FileChannel;
 import java.nio.file.Files;
 import java.nio.file.Path;
+import java.nio.file.StandardOpenOption;
 import java.util.List;
 import org.junit.jupiter.api.Test;
 import org.junit.jupiter.api.Timeout;
@@ -104,9 +105,7 @@ class CopyShapesTest {
         int[] chosen = {1399, 341, 682, 683, 1365};
         try (Arena arena = Arena.ofShared();
                 FileChannel sparse = FileChannel.open(
-                        Files.createFile(folder.resolve("planes")),
-                        java.nio.file.StandardOpenOption.READ,
-                        java.nio.file.StandardOpenOption.WRITE);
+                        Files.createFile(folder.resolve("planes")), StandardOpenOption.READ, StandardOpenOption.WRITE);
                 TwoBridges two = new TwoBridges()) {
             long planeBytes = blocks * blockBytes;
             MemorySegment both = sparse.map(FileChannel.MapMode.READ_WRITE, 0, 2 * planeBytes, arena);

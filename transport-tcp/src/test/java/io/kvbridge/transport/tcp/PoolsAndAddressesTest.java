@@ -27,6 +27,7 @@ import java.io.IOException;
 import java.lang.foreign.Arena;
 import java.lang.foreign.MemorySegment;
 import java.net.InetAddress;
+import java.net.NetworkInterface;
 import java.util.List;
 import java.util.Optional;
 import java.util.function.Function;
@@ -108,8 +109,8 @@ class PoolsAndAddressesTest {
     @ParameterizedTest
     @ValueSource(strings = {"127.0.0.1:0", "localhost:0", "[::1]:0"})
     void aPeerIsReachedByIpv4Ipv6OrName(String address) throws IOException {
-        org.junit.jupiter.api.Assumptions.assumeTrue(!address.startsWith("[")
-                || java.net.NetworkInterface.getByInetAddress(InetAddress.ofLiteral("::1")) != null);
+        org.junit.jupiter.api.Assumptions.assumeTrue(
+                !address.startsWith("[") || NetworkInterface.getByInetAddress(InetAddress.ofLiteral("::1")) != null);
         try (Bridge owner = Bridge.start(Settings.defaults().listen(address));
                 Bridge holder = Bridge.start(Settings.defaults());
                 Lease there = filled(owner.allocate(1, 100_000, 1).claim(0), 1);

@@ -13,6 +13,7 @@ import io.kvbridge.Pool;
 import io.kvbridge.Reason;
 import io.kvbridge.Settings;
 import io.kvbridge.Ticket;
+import java.io.ByteArrayOutputStream;
 import java.io.IOException;
 import java.lang.foreign.MemorySegment;
 import java.lang.foreign.ValueLayout;
@@ -65,7 +66,7 @@ final class TwoBridges implements AutoCloseable {
 
     /** The lease's bytes, plane by plane and block by block. */
     static byte[] bytes(Lease lease) {
-        var out = new java.io.ByteArrayOutputStream();
+        var out = new ByteArrayOutputStream();
         for (int plane = 0; plane < lease.pool().planes().size(); plane++) {
             for (int block : lease.blocks()) {
                 out.writeBytes(lease.pool().block(plane, block).toArray(ValueLayout.JAVA_BYTE));

@@ -1,0 +1,127 @@
+package io.kvbridge.spi;
+
+import java.lang.foreign.MemorySegment;
+import java.lang.foreign.ValueLayout;
+import java.util.Objects;
+
+/** Copies between a cursor's runs and one stretch of other memory. Short runs go in groups, whose misses overlap. */
+final class RunCopier {
+    /** A warmed group must still be in the core's own cache when it is copied. */
+    private static final long WARMED_BYTES = 64 << 10;
+
+    /** The CPU's own prefetching does better on longer runs. */
+    private static final long MAX_GROUPED_BYTES = 8 << 10;
+
+    private static final int WARMED_RUNS = 32;
+    private static final int UNWARMED_RUNS = 256;
+
+    /** Raw copies of shorter runs overlap one another as they are. */
+    private static final long MIN_WARMED_RAW_BYTES = 1 << 10;
+
+    private static final long LINE_BYTES = 64;
+
+    private static final long[] NO_STARTS = {};
+
+    private final RunCursor cursor;
+    private long[] starts = NO_STARTS;
+
+    /** Keeps the compiler from dropping the loads that warm a group. */
+    @SuppressWarnings("UnusedVariable")
+    private int loaded;
+
+    RunCopier(RunCursor cursor) {
+        this.cursor = cursor;
+    }
+
+    /** Advances the cursor. See {@link RawCopy#serves} for {@code otherOwned}. */
+    void copy(MemorySegment other, boolean otherOwned, long offset, long bytes, boolean toOther) {
+        Objects.checkFromIndexSize(offset, bytes, other.byteSize());
+        boolean rawOther = RawCopy.serves(other, otherOwned);
+        for (long end = offset + bytes; offset < end; ) {
+            boolean raw =
+                    rawOther && RawCopy.serves(cursor.segment(), cursor.runs().owned());
+            long step = cursor.contiguous(Math.min(end - offset, RawCopy.MAX_BYTES));
+            if (step == cursor.runLength() && step <= MAX_GROUPED_BYTES && 2 * step <= end - offset) {
+                step = copyGroup(raw, other, offset, end - offset, toOther);
+            } else {
+                copyRun(raw, cursor.segment(), cursor.offsetInPlane(), other, offset, step, toOther);
+                cursor.advance(step);
+            }
+            offset += step;
+        }
+    }
+
+    /** Copies several whole runs of one plane, and returns their bytes. */
+    private long copyGroup(boolean raw, MemorySegment other, long offset, long mostBytes, boolean toOther) {
+        MemorySegment plane = cursor.segment();
+        long length = cursor.runLength();
+        boolean warms = !raw || length >= MIN_WARMED_RAW_BYTES;
+        long most = warms ? Math.min(WARMED_RUNS, WARMED_BYTES / length) : UNWARMED_RUNS;
+        int count = (int) Math.min(Math.min(most, cursor.runsLeftInPlane()), mostBytes / length);
+        if (starts.length < count) {
+            starts = new long[count];
+        }
+        cursor.takeRuns(starts, count);
+        if (warms) {
+            warm(plane, count, length);
+        }
+        if (raw) {
+            copyRaw(plane, count, length, other.address() + offset, toOther);
+        } else {
+            for (int i = 0; i < count; i++) {
+                copyRun(false, plane, starts[i], other, offset + i * length, length, toOther);
+            }
+        }
+        return count * length;
+    }
+
+    private void copyRaw(MemorySegment plane, int count, long length, long other, boolean toOther) {
+        long[] at = starts;
+        long bound = plane.byteSize() - length + 1;
+        for (int i = 0; i < count; i++) {
+            at[i] = plane.address() + Objects.checkIndex(at[i], bound);
+        }
+        if (toOther) {
+            for (int i = 0; i < count; i++, other += length) {
+                RawCopy.copy(at[i], other, length);
+            }
+        } else {
+            for (int i = 0; i < count; i++, other += length) {
+                RawCopy.copy(other, at[i], length);
+            }
+        }
+    }
+
+    /**
+     * Copied one after another, each scattered run would wait alone for its page walk and its cache misses. Loading a
+     * byte of each line of the group first has the CPU wait for all at once; Java has no prefetch instruction.
+     */
+    private void warm(MemorySegment plane, int count, long length) {
+        int sum = 0;
+        for (long line = 0; line < length; line += LINE_BYTES) {
+            for (int i = 0; i < count; i++) {
+                sum += plane.get(ValueLayout.JAVA_BYTE, starts[i] + line);
+            }
+        }
+        loaded = sum;
+    }
+
+    private static void copyRun(
+            boolean raw,
+            MemorySegment plane,
+            long start,
+            MemorySegment other,
+            long offset,
+            long bytes,
+            boolean toOther) {
+        if (raw) {
+            long run = plane.address() + Objects.checkFromIndexSize(start, bytes, plane.byteSize());
+            long stretch = other.address() + offset;
+            RawCopy.copy(toOther ? run : stretch, toOther ? stretch : run, bytes);
+        } else if (toOther) {
+            MemorySegment.copy(plane, start, other, offset, bytes);
+        } else {
+            MemorySegment.copy(other, offset, plane, start, bytes);
+        }
+    }
+}
