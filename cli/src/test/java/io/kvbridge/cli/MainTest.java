@@ -8,6 +8,7 @@ import java.io.IOException;
 import java.net.InetAddress;
 import java.net.InetSocketAddress;
 import java.net.ServerSocket;
+import java.net.Socket;
 import java.nio.file.Files;
 import java.nio.file.Path;
 import java.util.List;
@@ -96,7 +97,7 @@ class MainTest {
     @Test
     void anAbsentPeerIsAFailure() throws IOException {
         // Bound, so that nobody else has the port, but not listening.
-        try (java.net.Socket bound = new java.net.Socket()) {
+        try (Socket bound = new Socket()) {
             bound.bind(new InetSocketAddress(InetAddress.getLoopbackAddress(), 0));
             Ran.command("handoff --timeout 1 --peer 127.0.0.1:" + bound.getLocalPort())
                     .assertOneLine(1, ":" + bound.getLocalPort());

@@ -7,6 +7,7 @@ import io.kvbridge.spi.Puller;
 import io.kvbridge.spi.RunPairs;
 import io.kvbridge.spi.Transport;
 import io.kvbridge.spi.TransportProvider;
+import java.io.Closeable;
 import java.io.EOFException;
 import java.io.IOException;
 import java.net.InetAddress;
@@ -132,7 +133,7 @@ public final class SocketPuller implements Puller {
         private final List<AutoCloseable> sockets = new ArrayList<>();
         private boolean cut;
 
-        synchronized <T extends java.io.Closeable> T own(T socket) throws IOException {
+        synchronized <T extends Closeable> T own(T socket) throws IOException {
             sockets.add(socket);
             if (cut) {
                 socket.close();

@@ -75,8 +75,10 @@ public final class Connector {
             System.out.println("whole: " + connector.whole());
             System.out.println("layer-wise: " + connector.layerwise());
             System.out.println("after a cached prefix: " + connector.afterPrefix(new int[] {20, 21, 22}));
-            System.out.println("too late: " + connector.fromStalledPrefill(Duration.ofMillis(100), new CompletableFuture<>()));
-            System.out.println("client gone: " + connector.fromStalledPrefill(Duration.ofMinutes(1), CompletableFuture.completedFuture(null)));
+            System.out.println(
+                    "too late: " + connector.fromStalledPrefill(Duration.ofMillis(100), new CompletableFuture<>()));
+            System.out.println("client gone: "
+                    + connector.fromStalledPrefill(Duration.ofMinutes(1), CompletableFuture.completedFuture(null)));
             System.out.println("turned down: " + connector.turnDown(decode));
             System.out.println("load 8,192 tokens: "
                     + connector.shouldLoad(decode, prefill.address().orElseThrow()));

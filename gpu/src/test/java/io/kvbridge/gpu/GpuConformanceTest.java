@@ -58,6 +58,7 @@ class GpuConformanceTest {
     private static Stream<DynamicTest> cases(Subject subject) {
         Subject small = subject.sizeScale(1 / 16.).environment("KVBRIDGE_DOUBLE_STRICT", "1");
         return Suite.cases(small, Boolean.getBoolean("gpu.all-cases") ? new String[0] : SLICE)
-                .map(each -> dynamicTest(each.name(), () -> assertTrue(each.check().simulated())));
+                .map(each ->
+                        dynamicTest(each.name(), () -> assertTrue(each.check().simulated())));
     }
 }

@@ -109,9 +109,12 @@ class HungDeviceTest extends WithBridges {
         Options options = Options.defaults().requirePath(way == Way.IPC ? ipc() : "tcp");
         return switch (way) {
             case IPC -> read(all(onGpu(owner, PROMPT)).view(), slots.view(), options);
-            case WITHIN_A_BRIDGE -> reader.copy(Options.defaults(), all(onGpu(reader, PROMPT)).view(), slots.view());
+            case WITHIN_A_BRIDGE ->
+                reader.copy(Options.defaults(), all(onGpu(reader, PROMPT)).view(), slots.view());
             case STAGED_IN -> read(ownersHostBlocks(), slots.view(), options);
-            case STAGED_OUT -> reader.write(owner.grantWrite(Options.defaults(), ownersHostBlocks()).ticket(), options, slots.view());
+            case STAGED_OUT ->
+                reader.write(
+                        owner.grantWrite(Options.defaults(), ownersHostBlocks()).ticket(), options, slots.view());
         };
     }
 

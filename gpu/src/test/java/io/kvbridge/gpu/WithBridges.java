@@ -16,6 +16,7 @@ import java.io.IOException;
 import java.lang.foreign.MemorySegment;
 import java.time.Duration;
 import java.util.List;
+import java.util.concurrent.CopyOnWriteArrayList;
 import org.junit.jupiter.api.BeforeEach;
 
 /** Two bridges and an open GPU, all in this process, so that a test can stall the device under them. */
@@ -24,7 +25,7 @@ abstract class WithBridges extends OnDouble {
     static final int BLOCKS = 8;
     static final int BLOCK_BYTES = 4096;
 
-    final List<String> contained = new java.util.concurrent.CopyOnWriteArrayList<>();
+    final List<String> contained = new CopyOnWriteArrayList<>();
     Gpu gpu;
     Bridge owner;
     Bridge reader;

@@ -43,7 +43,8 @@ class StoredFormatsTest {
 
     @Test
     void aVersionOneReportKeepsEveryFieldWhenItIsReadAndWritten() {
-        assertKept(Json.read(REPORT, 1), Json.MAPPER.readTree(Report.read(REPORT).toJson()), "");
+        assertKept(
+                Json.read(REPORT, 1), Json.MAPPER.readTree(Report.read(REPORT).toJson()), "");
     }
 
     @Test

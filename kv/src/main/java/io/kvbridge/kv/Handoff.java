@@ -67,12 +67,14 @@ public final class Handoff {
 
     /** The prefill ranks that a decode rank gets its bytes from. */
     public List<Integer> sources(int decodeRank) {
-        return List.copyOf(incoming.get(decode.getFirst().parallelism().checked(decodeRank)).keySet());
+        return List.copyOf(incoming.get(decode.getFirst().parallelism().checked(decodeRank))
+                .keySet());
     }
 
     /** The decode ranks that get bytes from a prefill rank. It has none if other ranks hold the same heads. */
     public List<Integer> destinations(int prefillRank) {
-        return List.copyOf(outgoing.get(prefill.getFirst().parallelism().checked(prefillRank)).keySet());
+        return List.copyOf(outgoing.get(prefill.getFirst().parallelism().checked(prefillRank))
+                .keySet());
     }
 
     /**

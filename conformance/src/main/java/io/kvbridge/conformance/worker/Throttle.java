@@ -4,6 +4,7 @@ import io.kvbridge.spi.PipeTransport;
 import io.kvbridge.spi.Puller;
 import io.kvbridge.spi.Transport;
 import java.io.IOException;
+import java.io.InterruptedIOException;
 import java.util.ArrayList;
 import java.util.List;
 
@@ -61,7 +62,7 @@ final class Throttle implements Valve {
                 wait();
             }
         } catch (InterruptedException _) {
-            throw new java.io.InterruptedIOException();
+            throw new InterruptedIOException();
         } finally {
             stalled = false;
         }

@@ -116,8 +116,9 @@ final class ZeDriver implements Driver {
     @Override
     public void synchronize() throws IOException {
         if (!library.has(LevelZero.SYNCHRONIZE)) {
-            throw new UnavailableException("this Level Zero loader lacks " + LevelZero.SYNCHRONIZE
-                    + ", so nothing can prove that another library's work has stopped; install a newer loader and runtime");
+            throw new UnavailableException(
+                    "this Level Zero loader lacks " + LevelZero.SYNCHRONIZE
+                            + ", so nothing can prove that another library's work has stopped; install a newer loader and runtime");
         }
         check(zeDeviceSynchronize(device.handle()), LevelZero.SYNCHRONIZE);
     }

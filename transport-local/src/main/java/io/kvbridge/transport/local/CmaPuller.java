@@ -10,6 +10,7 @@ import io.kvbridge.spi.RunPairs;
 import java.io.IOException;
 import java.util.Objects;
 import java.util.concurrent.Executors;
+import java.util.concurrent.ScheduledExecutorService;
 import java.util.function.Consumer;
 import org.jspecify.annotations.Nullable;
 
@@ -20,7 +21,7 @@ final class CmaPuller implements Puller {
     private final ProcessIdentity identity;
     private final ReadQueue queue;
     private final int threads;
-    private final java.util.concurrent.ScheduledExecutorService watcher = Executors.newSingleThreadScheduledExecutor(
+    private final ScheduledExecutorService watcher = Executors.newSingleThreadScheduledExecutor(
             Thread.ofPlatform().name("kvbridge-cma-watch").daemon().factory());
     private final ExitWatch exits = new ExitWatch(watcher);
 

@@ -6,8 +6,11 @@ import java.lang.foreign.Arena;
 import java.lang.foreign.MemorySegment;
 import java.nio.ByteBuffer;
 import java.nio.channels.FileChannel;
+import java.nio.file.AccessDeniedException;
 import java.nio.file.Files;
 import java.nio.file.Path;
+import java.nio.file.StandardOpenOption;
+import java.util.UUID;
 import java.util.concurrent.atomic.AtomicInteger;
 
 /**
@@ -20,16 +23,16 @@ final class SharedFile implements AutoCloseable {
     @SuppressWarnings("MustBeClosedChecker") // close() closes it
     private final Arena arena = Arena.ofShared();
 
-    private final java.util.UUID name;
+    private final UUID name;
     private final AtomicInteger descriptor = new AtomicInteger(-1);
     private MemorySegment memory = MemorySegment.NULL;
 
-    private SharedFile(java.util.UUID name) {
+    private SharedFile(UUID name) {
         this.name = name;
     }
 
     static SharedFile create(long bytes) throws IOException {
-        SharedFile file = new SharedFile(java.util.UUID.randomUUID());
+        SharedFile file = new SharedFile(UUID.randomUUID());
         file.descriptor.set(Linux.sealedMemoryFile(file.label(), bytes));
         return file.map(Path.of("/proc/self/fd/" + file.descriptor), bytes);
     }
@@ -40,14 +43,14 @@ final class SharedFile implements AutoCloseable {
             throw new IOException("the peer's description of its ring is cut short");
         }
         Path path = Path.of("/proc/" + pid + "/fd/" + offer.getInt());
-        SharedFile file = new SharedFile(new java.util.UUID(offer.getLong(), offer.getLong()));
+        SharedFile file = new SharedFile(new UUID(offer.getLong(), offer.getLong()));
         try {
             // Whatever else a peer might name, such as a real file, must never be mapped and written to.
             if (!Files.readSymbolicLink(path).toString().equals("/memfd:" + file.label() + " (deleted)")) {
                 throw new IOException("the peer's descriptor is not its ring");
             }
             return file.map(path, bytes);
-        } catch (java.nio.file.AccessDeniedException e) {
+        } catch (AccessDeniedException e) {
             throw new UnavailableException("the peer's shared memory cannot be opened; run both as the same user");
         }
     }
@@ -55,8 +58,7 @@ final class SharedFile implements AutoCloseable {
     private SharedFile map(Path path, long bytes) throws IOException {
         // An interrupt would close the channel, and the caller may be any thread that is driving a bridge.
         boolean interrupted = Thread.interrupted();
-        try (FileChannel channel =
-                FileChannel.open(path, java.nio.file.StandardOpenOption.READ, java.nio.file.StandardOpenOption.WRITE)) {
+        try (FileChannel channel = FileChannel.open(path, StandardOpenOption.READ, StandardOpenOption.WRITE)) {
             if (channel.size() != bytes) {
                 throw new IOException("the ring has " + channel.size() + " bytes, and not " + bytes);
             }

@@ -4,6 +4,7 @@ import io.kvbridge.spi.Completion;
 import io.kvbridge.spi.Device;
 import io.kvbridge.spi.Memory;
 import java.lang.foreign.MemorySegment;
+import java.lang.reflect.Proxy;
 import java.util.List;
 import java.util.SplittableRandom;
 import java.util.concurrent.LinkedBlockingQueue;
@@ -16,7 +17,7 @@ final class StandInDevice {
     private final SplittableRandom random = new SplittableRandom();
 
     StandInDevice(String kind) {
-        device = (Device) java.lang.reflect.Proxy.newProxyInstance(
+        device = (Device) Proxy.newProxyInstance(
                 Device.class.getClassLoader(),
                 new Class<?>[] {Device.class},
                 (_, method, arguments) -> switch (method.getName()) {
