@@ -39,6 +39,10 @@ record Backend(String plugin, Map<String, String> parameters, boolean tcpAllowed
                 .map(String::strip)
                 .filter(entry -> !entry.isEmpty())
                 .forEach(config::add);
+        if (config.stream().anyMatch(entry -> !entry.contains("="))) {
+            throw new UnavailableException(ENGINE_CONFIG + " cannot hold a list, since NIXL splits it at every comma;"
+                    + " set that value in UCX's environment variable, such as UCX_TLS");
+        }
         String tls = environmentTls != null
                 ? environmentTls
                 : config.reversed().stream()

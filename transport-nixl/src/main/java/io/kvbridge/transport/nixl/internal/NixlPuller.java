@@ -7,6 +7,8 @@ import io.kvbridge.spi.Memory;
 import io.kvbridge.spi.ProcessIdentity;
 import io.kvbridge.spi.Puller;
 import java.io.IOException;
+import java.util.ArrayDeque;
+import java.util.ArrayList;
 import java.util.Collections;
 import java.util.Comparator;
 import java.util.List;
@@ -45,6 +47,7 @@ final class NixlPuller implements Puller {
 
     private final ReentrantLock servingLock = new ReentrantLock();
     private final Agent serving;
+    private final List<Regions> served = new ArrayList<>();
     private volatile boolean closed;
 
     NixlPuller(NativeLibrary library, Backend backend, NixlOptions options) throws IOException {
@@ -89,10 +92,17 @@ final class NixlPuller implements Puller {
         servingLock.lock();
         try {
             checkOpen();
+            if (served.stream().anyMatch(regions::overlaps)) {
+                // NIXL would serve one pool's reads with the other's registration, even after that is gone.
+                throw new UnavailableException("NIXL cannot register pools that interleave; adopt them as one pool");
+            }
+            // Readers send an empty notification before they load a further key, and nothing else takes those.
+            Mail.collect(serving, new ArrayDeque<>());
             serving.register(regions);
             try {
-                return new NixlRegistration(
-                        this, memory, new Key(memory.generation(), memory.blocks(), regions, serving.keysOf(regions)));
+                Key key = new Key(memory.generation(), memory.blocks(), regions, serving.keysOf(regions));
+                served.add(regions);
+                return new NixlRegistration(this, memory, key);
             } catch (IOException e) {
                 serving.deregister(regions);
                 throw e;
@@ -168,6 +178,7 @@ final class NixlPuller implements Puller {
                 .forEach(CompletableFuture::join);
         servingLock.lock();
         try {
+            served.remove(registration.regions());
             if (!closed) {
                 serving.deregister(registration.regions());
             }

@@ -43,6 +43,10 @@ final class Remote {
             unload();
             agent.load(name, wanted.blob());
             metadata = wanted;
+        } else if (key != null) {
+            // The endpoint may have failed while idle. NIXL checks that for a notification, but would unpack the key on
+            // it.
+            Mail.send(agent, name, new byte[0]);
         }
         if (key != null) {
             agent.load(name, key.metadata());

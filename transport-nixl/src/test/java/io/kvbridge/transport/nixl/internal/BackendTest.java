@@ -48,6 +48,12 @@ class BackendTest {
     }
 
     @Test
+    void aListThatNixlWouldCutShortIsRefused() {
+        Map<String, String> list = Map.of(NixlOptions.BACKEND_PARAMETERS, "engine_config=TLS=rc,cuda_copy");
+        assertThrows(UnavailableException.class, () -> choose(list, null));
+    }
+
+    @Test
     void parametersReachTheBackend() throws IOException {
         Map<String, String> options =
                 Map.of(NixlOptions.BACKEND_PARAMETERS, "device_list=mlx5_0, mlx5_1; engine_config=A=1,B=2;");

@@ -72,6 +72,13 @@ abstract class Pulling {
     }
 
     @Test
+    void aPoolWithinTheSpanOfAnotherIsRefused() {
+        String reason = assertThrows(UnavailableException.class, () -> rig.register(rig.source, rig.host, from.bytes()))
+                .getMessage();
+        assertTrue(reason.contains("interleave"), reason);
+    }
+
+    @Test
     void aNewDestinationAtAnOldOnesAddressesGetsItsOwnLists() throws Exception {
         rig.assertPullsRepeatedly(session, from, to);
         to.registration().close();
