@@ -59,7 +59,7 @@ final class RdmaOptions {
         ackTimeout = (int) number("ack-timeout", 17, 1, 31);
         pairsAll = choice("pairing", "subnet", "all").equals("all");
         queuePairs = (int) number("queue-pairs", 0, 1, 64);
-        queueDepth = (int) number("queue-depth", 256, 2, 16384);
+        queueDepth = (int) number("queue-depth", 256, 2, 8192);
         readBytes = (int) number("read-bytes", 256 << 10, 1, 1 << 30);
         windowBytes = number("window-bytes", 16 << 20, 1, 1L << 34);
         regionBytes = number("region-bytes", Long.MAX_VALUE, 4096, Long.MAX_VALUE);

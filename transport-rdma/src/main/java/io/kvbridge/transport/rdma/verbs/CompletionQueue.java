@@ -13,6 +13,7 @@ public final class CompletionQueue implements AutoCloseable {
     private static final Constructor CREATE =
             new Constructor("ibv_create_cq", verbs_h.ibv_create_cq$address(), verbs_h.ibv_create_cq$descriptor());
     private static final int BATCH = 32;
+    private static final int EIO = 5;
     private static final long ENTRY_BYTES = ibv_wc.sizeof();
 
     final MemorySegment queue;
@@ -35,7 +36,8 @@ public final class CompletionQueue implements AutoCloseable {
     /** Takes some completions, and returns how many. The methods that take an index describe them. */
     public int poll() throws VerbsException {
         int count = ibv_context_ops.poll_cq.invoke(pollFunction, queue, BATCH, taken);
-        VerbsException.check("ibv_poll_cq", Math.min(count, 0));
+        // What a provider returns for a failure is no errno.
+        VerbsException.check("ibv_poll_cq", count < 0 ? EIO : 0);
         return count;
     }
 

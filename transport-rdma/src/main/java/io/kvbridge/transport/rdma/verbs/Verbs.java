@@ -11,6 +11,7 @@ import java.lang.foreign.ValueLayout;
 import java.util.ArrayList;
 import java.util.Comparator;
 import java.util.List;
+import java.util.Map;
 import java.util.Set;
 import java.util.function.Consumer;
 import java.util.function.Predicate;
@@ -26,6 +27,7 @@ public final class Verbs {
     }
 
     public static Verbs load() throws UnavailableException {
+        requireHonestDestroy(System.getenv());
         try {
             return new Verbs(NativeLibrary.load(
                     verbs_h.class,
@@ -34,6 +36,16 @@ public final class Verbs {
                     "install rdma-core 32 or newer (on Debian and Ubuntu, libibverbs1 and ibverbs-providers)"));
         } catch (MissingLibraryException e) {
             throw new UnavailableException(String.valueOf(e.getMessage()));
+        }
+    }
+
+    /** With either variable, rdma-core reports a queue pair of a departing device as destroyed while it still reads. */
+    static void requireHonestDestroy(Map<String, String> environment) throws UnavailableException {
+        for (String name : List.of("RDMAV_ALLOW_DISASSOC_DESTROY", "MLX4_DEVICE_FATAL_CLEANUP")) {
+            if (!environment.getOrDefault(name, "0").equals("0")) {
+                throw new UnavailableException(
+                        name + " makes a failed ibv_destroy_qp report success, which is then no proof; unset it");
+            }
         }
     }
 
