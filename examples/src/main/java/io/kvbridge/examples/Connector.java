@@ -65,6 +65,7 @@ public final class Connector {
         cache = adopt(decodeBridge, memory, decode, 0);
     }
 
+    @SuppressWarnings("MustBeClosedChecker") // the memory may be freed only if the bridges end healthy
     public static void main(String[] arguments) throws IOException {
         Arena memory = Arena.ofShared();
         Bridge prefill = Bridge.start(Settings.defaults().listen("127.0.0.1:0"));

@@ -110,7 +110,7 @@ public final class Slots implements AutoCloseable {
         CompletableFuture<?>[] each = holds.all().stream()
                 .map(lease -> lease.released().toCompletableFuture())
                 .toArray(CompletableFuture<?>[]::new);
-        return CompletableFuture.allOf(each).minimalCompletionStage();
+        return CompletableFuture.allOf(each).minimalCompletionStage().<@Nullable Void>thenApply(_ -> null);
     }
 
     /** Closes every lease, and returns at once. A handoff in flight goes on, and keeps its blocks held. */
