@@ -12,7 +12,7 @@ import java.lang.invoke.MethodHandle;
 /**
  * The C library's copy, where native access is enabled. It takes so few instructions that the CPU waits for the misses
  * of many scattered runs at once. The JVM cannot guard it against a closing arena or a shrinking file, so it serves only
- * memory to which neither can happen.
+ * the bridge's own memory, and raw pointers, of whose life the JVM knows nothing anyway.
  */
 final class RawCopy {
     /** No safepoint comes during a call, so none may be long. */

@@ -37,10 +37,6 @@ public final class Ledger {
         return List.copyOf(holds);
     }
 
-    public boolean idle() {
-        return holds.isEmpty();
-    }
-
     /** Holds this many blocks that nobody holds; null if there are too few. */
     public @Nullable Hold pick(int count, Runnable released) {
         if (count > holdCounts.length - heldBlocks) {

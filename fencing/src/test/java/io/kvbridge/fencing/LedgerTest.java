@@ -30,7 +30,7 @@ class LedgerTest {
         history.live.forEach(Access::settle);
         history.live.clear();
         history.checkReleases();
-        assertTrue(history.ledger.idle());
+        assertTrue(history.ledger.holds().isEmpty());
     }
 
     @Test

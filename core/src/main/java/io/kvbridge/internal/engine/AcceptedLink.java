@@ -36,6 +36,7 @@ final class AcceptedLink extends Link {
     private long pinnedBlocks;
     private long lastIntroducedId;
     private int unansweredRequests;
+    private int routesAwaitingTheirPath;
 
     AcceptedLink(Engine engine, Connection control, int peerWindowBytes) {
         super(engine);
@@ -156,14 +157,16 @@ final class AcceptedLink extends Link {
         InstalledPath path = engine.path(body.printable());
         boolean holderReads = body.flag();
         byte[] peerAddress = body.bytes();
-        if (path == null || routes.size() >= Limits.ROUTES_PER_PEER || engine.closing()) {
+        if (path == null || routes.size() + routesAwaitingTheirPath >= Limits.ROUTES_PER_PEER || engine.closing()) {
             send(Route.closeFrame(
                     id,
                     path == null,
                     path == null ? "the path is not installed or allowed" : "no more routes are taken"));
             return;
         }
+        routesAwaitingTheirPath++;
         path.whenTried(() -> {
+            routesAwaitingTheirPath--;
             Transport transport = path.transport();
             if (transport == null) {
                 send(Route.closeFrame(id, path.hopeless(), path.failure()));

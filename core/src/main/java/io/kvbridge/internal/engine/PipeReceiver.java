@@ -62,6 +62,15 @@ final class PipeReceiver extends Receiver implements Chunk.Owner {
         arrived(chunk.offset(), chunk.length(), staged() ? windowsOnLanes.remove(chunk.offset()) : null);
     }
 
+    /** The STOP that would free its window may be behind another copy's chunk, which waits for that very window. */
+    @Override
+    public void unconfirmed(Chunk chunk) {
+        Staging.Window window = windowsOnLanes.remove(chunk.offset());
+        if (window != null) {
+            release(window);
+        }
+    }
+
     @Override
     void proceed() {
         stalledLanes.forEach(Connection::poke);

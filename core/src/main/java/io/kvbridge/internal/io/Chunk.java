@@ -12,6 +12,9 @@ public final class Chunk {
         /** The chunk has passed whole, and the source held its bytes throughout. */
         void passed(Chunk chunk);
 
+        /** The chunk has arrived whole, but its source had let go. */
+        default void unconfirmed(Chunk chunk) {}
+
         /** The memory could not be touched. */
         void faulted(String cause);
     }
@@ -51,6 +54,10 @@ public final class Chunk {
 
     void passed() {
         owner.passed(this);
+    }
+
+    void unconfirmed() {
+        owner.unconfirmed(this);
     }
 
     /** Touches a live chunk's memory without the lock. The attempt cannot settle meanwhile: that is a pipe's proof. */

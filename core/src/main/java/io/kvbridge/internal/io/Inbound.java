@@ -69,6 +69,9 @@ final class Inbound {
             if (stalled) {
                 stalled = false;
                 parse(in);
+                if (stalled && doorbell != null && lineReadable) {
+                    doorbell.answer();
+                }
                 return !stalled;
             }
             long read = read(pipe, in);
@@ -201,8 +204,13 @@ final class Inbound {
         Chunk current = chunk;
         chunk = null;
         inChunk = false;
-        if (current != null && confirmed && current.live()) {
+        if (current == null || !current.live()) {
+            return;
+        }
+        if (confirmed) {
             current.passed();
+        } else {
+            current.unconfirmed();
         }
     }
 

@@ -5,7 +5,6 @@ import java.util.ArrayDeque;
 import java.util.ArrayList;
 import java.util.List;
 import java.util.concurrent.Executor;
-import java.util.concurrent.RejectedExecutionException;
 import java.util.concurrent.locks.ReentrantLock;
 import java.util.function.LongSupplier;
 import java.util.function.Supplier;
@@ -127,7 +126,7 @@ public final class Monitor {
         };
         try {
             callbackExecutor.execute(logged);
-        } catch (RejectedExecutionException e) {
+        } catch (RuntimeException | Error e) {
             // A lost callback would leave the engine's blocks unfreed for ever.
             Thread.startVirtualThread(logged);
         }

@@ -108,7 +108,9 @@ final class NioSocket implements Socket {
         }
         if (key != null && key.isValid() && channel.isConnected()) {
             int write = blocked && doorbell == null ? SelectionKey.OP_WRITE : 0;
-            key.interestOps((wantsRead ? SelectionKey.OP_READ : 0) | write);
+            // A doorbell rings for room to write too, even while nothing may be read.
+            int read = wantsRead || (blocked && doorbell != null) ? SelectionKey.OP_READ : 0;
+            key.interestOps(read | write);
         }
         if (connection.hasWork()) {
             poke();
