@@ -283,6 +283,7 @@ class ListenerGuardsTest {
                 .int64(1)
                 .int64(2)
                 .flag(false)
+                .flag(false)
                 .int32(part)
                 .positions(positions);
     }

@@ -15,13 +15,11 @@ import org.junit.jupiter.params.Parameter;
 import org.junit.jupiter.params.ParameterizedClass;
 import org.junit.jupiter.params.provider.ValueSource;
 
-/** Three cases on each of the four ways; with {@code -Dgpu.all-cases=true}, every case. */
+/** Two cases on each of the four ways; with {@code -Dgpu.all-cases=true}, every case. */
 @ParameterizedClass(name = "{0} (simulated)")
 @ValueSource(strings = {"cuda", "level-zero"})
 class GpuConformanceTest {
-    private static final String[] SLICE = {
-        "read.every-byte-*", "push.small-and-odd-*", "read.destination-cancels.mid-copy"
-    };
+    private static final String[] SLICE = {"push.every-byte-*", "read.destination-cancels.mid-copy"};
 
     @Parameter
     String kind;

@@ -53,6 +53,7 @@ final class Admission {
     @Nullable
     Result copy(long attemptId, Route route, Body body) throws ProtocolException {
         boolean unasked = body.flag();
+        boolean holderStages = body.flag() && route instanceof PipeRoute;
         int index = body.int32();
         if (!grant.isOpen()) {
             return Result.failure(Reason.CONFLICT, "every byte of the grant is filled");
@@ -74,7 +75,7 @@ final class Admission {
                                 + " copies of less than whole blocks");
             }
             new Served(part, filling == null ? null : filling.reserve(positions, view.totalBytes()), unasked)
-                    .begin(attemptId, route, view);
+                    .begin(attemptId, route, view, holderStages);
             return null;
         } catch (IllegalArgumentException outside) {
             return Result.failure(Reason.REFUSED, "the copy does not lie within the grant: " + outside.getMessage());
@@ -141,8 +142,11 @@ final class Admission {
             this.unasked = unasked;
         }
 
-        void begin(long attemptId, Route route, ViewImpl view) {
+        void begin(long attemptId, Route route, ViewImpl view, boolean holderStages) {
             attempt = route.attempt(new Attempt.Task(attemptId, !grant.writable, view.pool.region, view.runs(), this));
+            if (holderStages) {
+                attempt.tag(Attempt.STAGED);
+            }
             attempts.add(attempt);
             grant.pathInFlight = attempt.path();
             grant.owe();

@@ -138,6 +138,7 @@ final class CopyOp extends Op implements Attempt.Sponsor {
                 .int64(transfer.id())
                 .int64(route.id)
                 .flag(unasked)
+                .flag(!local.view.pool.region.memory.onHost())
                 .int32(part.index())
                 .positions(part.footprint()));
         Attempt started = route.attempt(new Attempt.Task(id, writes(), local.view.pool.region, runs, this));

@@ -42,7 +42,7 @@ public enum FrameType {
     /** Owner: transfer, result. It refuses or ends a transfer, or acknowledges a note. */
     ENDED(23),
 
-    /** Holder: attempt, transfer, route, whether the data follows unasked, part, positions. */
+    /** Holder: attempt, transfer, route, whether the data follows unasked, whether its memory is a GPU's, part, positions. */
     COPY(30),
     /** Owner, of a push: attempt. It is ready for the data. */
     GO(31),
