@@ -42,7 +42,7 @@ public final class Filling {
     }
 
     private void refuseOverlap(Footprint footprint) throws Refusal {
-        if (footprint.blocks().anyMatch(fullBlocks::get)
+        if (footprint.blocks().anyIn(fullBlocks)
                 || (touched.touchesAny(footprint.blocks())
                         && fills.stream().map(fill -> fill.footprint).anyMatch(footprint.overlap()))) {
             throw new Refusal("some of " + footprint + " of the grant are filled, or being filled");
@@ -67,9 +67,7 @@ public final class Filling {
                 if (bytes != bytesPerBlock * blocks.size()) {
                     return;
                 }
-                for (int i = 0; i < blocks.size(); i++) {
-                    fullBlocks.set(blocks.get(i));
-                }
+                blocks.addTo(fullBlocks);
             }
             fills.remove(this);
             touched.remove(blocks);

@@ -113,6 +113,20 @@ public final class Indices {
         return false;
     }
 
+    boolean anyIn(BitSet set) {
+        return values == null ? !set.get(first, first + size).isEmpty() : anyMatch(set::get);
+    }
+
+    void addTo(BitSet set) {
+        if (values == null) {
+            set.set(first, first + size);
+            return;
+        }
+        for (int i = 0; i < size; i++) {
+            set.set(values[first + i]);
+        }
+    }
+
     /** A test for a common value, to be put to many other lists at a cost that follows their sizes alone. */
     Predicate<Indices> intersection() {
         return new Predicate<>() {
@@ -126,11 +140,9 @@ public final class Indices {
                 }
                 if (members == null) {
                     members = new BitSet();
-                    for (int i = 0; i < size; i++) {
-                        members.set(get(i));
-                    }
+                    addTo(members);
                 }
-                return other.anyMatch(members::get);
+                return other.anyIn(members);
             }
         };
     }
