@@ -35,7 +35,8 @@ final class Growth {
                 Grant grant = owner.grantRead(ScaleOwner.LONG, there.view());
                 return () -> {
                     Scale.succeeded(holder.read(grant.ticket(), here.view()));
-                    Scale.succeeded(grant);
+                    grant.cancel();
+                    grant.await();
                     there.close();
                     here.close();
                 };
@@ -69,8 +70,6 @@ final class Growth {
     }
 
     private static double[] measure(Load load, int size) {
-        // The owner's last references to the load before go with its next one.
-        load.begin(1).run();
         long heap = Scale.liveHeapBytes();
         long start = System.nanoTime();
         Runnable end = load.begin(size);

@@ -40,7 +40,7 @@ record NixlOptions(
                 parameters(options.getOrDefault(BACKEND_PARAMETERS, "")),
                 Boolean.parseBoolean(allowTcp),
                 (int) number(options, READERS, 2, 1, 64),
-                number(options, WINDOW_BYTES, 8 << 20, 1, 1 << 30),
+                number(options, WINDOW_BYTES, 32 << 20, 1, 1 << 30),
                 number(options, MIN_RUN_BYTES, 2048, 0, 1 << 20));
     }
 

@@ -52,7 +52,7 @@ final class Route {
         }
     }
 
-    private static final int MAX_RUNS = 1024;
+    private static final int MAX_RUNS = 4096;
 
     /** A request on prepared lists stays within one plane. Fewer blocks than this share one across planes instead. */
     private static final int MIN_PREPARED_BLOCKS = 32;
