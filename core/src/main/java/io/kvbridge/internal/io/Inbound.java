@@ -151,9 +151,7 @@ final class Inbound {
         }
         if (type != FrameType.DATA) {
             head.position(start + length);
-            if (type != FrameType.PAD) {
-                connection.handler().frame(connection, type, new Body(head.slice(start, length)));
-            }
+            deliver(type, head.slice(start, length));
             return true;
         }
         long attempt = head.getLong(start);
@@ -172,7 +170,13 @@ final class Inbound {
         longFrameLeft -= more.length;
         if (longFrameLeft == 0) {
             longFrame = null;
-            connection.handler().frame(connection, longFrameType, new Body(ByteBuffer.wrap(frame.toByteArray())));
+            deliver(longFrameType, ByteBuffer.wrap(frame.toByteArray()));
+        }
+    }
+
+    private void deliver(FrameType type, ByteBuffer body) throws ProtocolException {
+        if (type != FrameType.PAD) {
+            connection.handler().frame(connection, type, new Body(body));
         }
     }
 
