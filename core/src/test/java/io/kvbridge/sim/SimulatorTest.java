@@ -1,5 +1,6 @@
 package io.kvbridge.sim;
 
+import static org.junit.jupiter.api.Assertions.assertDoesNotThrow;
 import static org.junit.jupiter.api.Assertions.assertEquals;
 import static org.junit.jupiter.api.Assertions.assertTrue;
 
@@ -18,6 +19,13 @@ class SimulatorTest {
         }
         for (Reached state : Reached.values()) {
             assertTrue(simulator.count(state) >= 10, () -> "only " + simulator.count(state) + " reached " + state);
+        }
+    }
+
+    @Test
+    void aConfirmedPushSucceedsThoughItsRouteClosesBeforeTheOwnersWord() {
+        for (long seed : new long[] {8199, 126_193, 221_616}) {
+            assertDoesNotThrow(() -> new Simulator().run(seed, null));
         }
     }
 

@@ -76,6 +76,11 @@ abstract class Attempt extends Fate<Result> implements Staging.Taker {
     /** It has its verdict. */
     void dropped() {}
 
+    /** Whether it fails when its route closes. */
+    boolean needsRoute() {
+        return true;
+    }
+
     /** Whether a frame of the peer may still concern it after it has settled. */
     boolean awaitsPeer() {
         return false;

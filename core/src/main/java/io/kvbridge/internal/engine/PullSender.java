@@ -124,6 +124,12 @@ final class PullSender extends Sender {
         }
     }
 
+    /** The owner's word comes on the control connection. A retry without it could find the bytes filled, and fail. */
+    @Override
+    boolean needsRoute() {
+        return !awaitsOnlyTheOwnersWord();
+    }
+
     @Override
     boolean awaitsPeer() {
         return readerMayRead;

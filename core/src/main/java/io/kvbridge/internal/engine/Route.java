@@ -178,7 +178,7 @@ abstract class Route {
         link.routes.remove(this);
         link.routeChanged(this);
         Result failure = Result.failure(Reason.PATH_FAILED, path.name + " failed: " + cause, Result.Retry.LATER);
-        List.copyOf(attempts).forEach(attempt -> attempt.fail(failure));
+        attempts.stream().filter(Attempt::needsRoute).toList().forEach(attempt -> attempt.fail(failure));
         release(failure);
     }
 

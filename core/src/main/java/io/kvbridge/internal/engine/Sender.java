@@ -53,6 +53,10 @@ abstract class Sender extends Attempt {
         }
     }
 
+    final boolean awaitsOnlyTheOwnersWord() {
+        return isPush() && confirmedBytes == bytes;
+    }
+
     private boolean isPush() {
         return route.link instanceof DialedLink && id > 0;
     }
