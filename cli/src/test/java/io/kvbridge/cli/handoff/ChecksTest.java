@@ -135,7 +135,8 @@ class ChecksTest {
         for (Runnable harm : harms) {
             beforeGrant = harm;
             long after = run.run(List.of(32), null, _ -> {}).result().corruptBytes();
-            assertTrue(after - before > 480 && after - before <= 512, "found " + (after - before));
+            // Two patterns differ in every word, but by chance not in every byte.
+            assertTrue(after - before >= 512 / Long.BYTES && after - before <= 512, "found " + (after - before));
             before = after;
         }
     }

@@ -13,7 +13,6 @@ import io.kvbridge.spi.Puller;
 import io.kvbridge.spi.Transport;
 import java.net.ProtocolException;
 import java.util.LinkedHashSet;
-import java.util.List;
 import java.util.Set;
 import java.util.concurrent.TimeUnit;
 import org.slf4j.Logger;
