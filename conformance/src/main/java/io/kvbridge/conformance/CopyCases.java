@@ -218,15 +218,21 @@ final class CopyCases {
     /** The same blocks with 2 planes and with 128: the second has 64 times the slices, and may cost little more. */
     private static void manySlices(Scene scene) {
         int blocks = Math.min(scene.blocks(), 128) * 8;
-        // The first copy of a shape pays for connections, buffers and classes.
-        heapCost(scene, 128, blocks);
-        long few = heapCost(scene, 2, blocks);
-        long many = heapCost(scene, 128, blocks);
+        long few = leastHeapCost(scene, 2, blocks);
+        long many = leastHeapCost(scene, 128, blocks);
         long slices = 128L * blocks;
         scene.note("heap allocated for " + 2 * blocks + " slices: " + few + " B; for " + slices + ": " + many + " B");
         // One object for each slice would take at least 16 bytes on either side.
         Violation.LEAK.unless(
                 many - few < slices * 16, "the heap cost grows with planes times blocks: " + scene.notes());
+    }
+
+    /** Connections, buffers, classes and the process's other threads add to some copies' cost, and never take from it. */
+    private static long leastHeapCost(Scene scene, int planes, int blocks) {
+        return IntStream.range(0, 5)
+                .mapToLong(_ -> heapCost(scene, planes, blocks))
+                .min()
+                .orElseThrow();
     }
 
     private static long heapCost(Scene scene, int planes, int blocks) {

@@ -30,6 +30,11 @@ class SimulatorTest {
     }
 
     @Test
+    void aLaneThatIsToldToCloseAtTheEndOfItsTurnStillCloses() {
+        assertDoesNotThrow(() -> new Simulator().run(21_671, null));
+    }
+
+    @Test
     void aSeedReplaysStepForStepWhateverRanBefore() {
         Simulator busy = new Simulator();
         for (int seed = 0; seed < 40; seed++) {
