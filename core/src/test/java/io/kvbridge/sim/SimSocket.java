@@ -23,6 +23,7 @@ final class SimSocket implements Socket {
     private boolean bulk;
     private boolean poked;
     private boolean inService;
+    private boolean askedInService;
     private boolean ended;
     private boolean broken;
     private boolean closed;
@@ -81,13 +82,15 @@ final class SimSocket implements Socket {
     }
 
     private void service() {
+        askedInService = inService;
         if (inService || closed || connection == null) {
             return;
         }
         inService = true;
         node.monitor().run(() -> connection.service(readable()));
         inService = false;
-        if (readable() || connection.hasWork() || (connection.blocked() && (broken || out.room() > 0))) {
+        // As in a real loop, a poke that comes during a turn brings another.
+        if (askedInService || readable() || connection.hasWork() || (connection.blocked() && (broken || out.room() > 0))) {
             poke();
         }
     }

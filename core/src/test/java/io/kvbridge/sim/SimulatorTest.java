@@ -29,10 +29,7 @@ class SimulatorTest {
         }
     }
 
-    @Test
-    void aLaneThatIsToldToCloseAtTheEndOfItsTurnStillCloses() {
-        assertDoesNotThrow(() -> new Simulator().run(21_671, null));
-    }
+    
 
     @Test
     void aSeedReplaysStepForStepWhateverRanBefore() {

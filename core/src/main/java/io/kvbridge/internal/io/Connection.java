@@ -276,8 +276,7 @@ public final class Connection {
 
     /** Whether {@link #service} has more to do that waits for nothing. */
     public boolean hasWork() {
-        return state == State.CLOSING
-                || state == State.CLOSED
+        return state == State.CLOSED
                 || (state != State.DIALING && state != State.FREED && !blocked() && outbound.pending());
     }
 
