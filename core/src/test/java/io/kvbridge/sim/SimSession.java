@@ -83,7 +83,9 @@ final class SimSession implements Puller.Session {
         world.after(world.faults.stallOf(node, 4) + world.random.nextLong(60 * World.MICROS), node, () -> {
             destroyed = true;
             freed.run();
-            for (Pull pull : List.copyOf(pulls)) {
+            // Others may end while one gives its proof.
+            while (!pulls.isEmpty()) {
+                Pull pull = pulls.getFirst();
                 world.reach(Reached.PULL_FORCED_TO_STOP);
                 pull.moveSome();
                 pull.end();

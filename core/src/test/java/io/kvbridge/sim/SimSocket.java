@@ -90,7 +90,10 @@ final class SimSocket implements Socket {
         node.monitor().run(() -> connection.service(readable()));
         inService = false;
         // As in a real loop, a poke that comes during a turn brings another.
-        if (askedInService || readable() || connection.hasWork() || (connection.blocked() && (broken || out.room() > 0))) {
+        if (askedInService
+                || readable()
+                || connection.hasWork()
+                || (connection.blocked() && (broken || out.room() > 0))) {
             poke();
         }
     }

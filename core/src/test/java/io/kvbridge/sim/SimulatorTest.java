@@ -29,8 +29,6 @@ class SimulatorTest {
         }
     }
 
-    
-
     @Test
     void aSeedReplaysStepForStepWhateverRanBefore() {
         Simulator busy = new Simulator();
