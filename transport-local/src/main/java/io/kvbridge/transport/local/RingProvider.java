@@ -30,7 +30,7 @@ public final class RingProvider implements TransportProvider {
     @Override
     public Transport start(Map<String, String> options) throws IOException {
         ProcessIdentity identity = Host.identity();
-        SharedFile.create(RingPipe.fileBytes(false)).close();
+        SharedFile.tryOut(RingPipe.fileBytes(false));
         return new PipeTransport() {
             @Override
             public Pipe open(Line line, boolean dialer, boolean bulk) {

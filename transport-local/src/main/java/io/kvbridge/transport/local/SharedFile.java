@@ -20,19 +20,28 @@ import java.util.concurrent.atomic.AtomicInteger;
 final class SharedFile implements AutoCloseable {
     private static final int TICKET_BYTES = Integer.BYTES + 2 * Long.BYTES;
 
-    @SuppressWarnings("MustBeClosedChecker") // close() closes it
-    private final Arena arena = Arena.ofShared();
+    private final Arena arena;
 
     private final UUID name;
     private final AtomicInteger descriptor = new AtomicInteger(-1);
     private MemorySegment memory = MemorySegment.NULL;
 
-    private SharedFile(UUID name) {
+    private SharedFile(UUID name, Arena arena) {
         this.name = name;
+        this.arena = arena;
+    }
+
+    /** Throws if this process cannot make one. Closing a shared arena would stop every thread of the JVM in turn. */
+    static void tryOut(long bytes) throws IOException {
+        create(bytes, Arena.ofConfined()).close();
     }
 
     static SharedFile create(long bytes) throws IOException {
-        SharedFile file = new SharedFile(UUID.randomUUID());
+        return create(bytes, Arena.ofShared());
+    }
+
+    private static SharedFile create(long bytes, Arena arena) throws IOException {
+        SharedFile file = new SharedFile(UUID.randomUUID(), arena);
         file.descriptor.set(Linux.sealedMemoryFile(file.label(), bytes));
         return file.map(Path.of("/proc/self/fd/" + file.descriptor), bytes);
     }
@@ -43,7 +52,7 @@ final class SharedFile implements AutoCloseable {
             throw new IOException("the peer's description of its ring is cut short");
         }
         Path path = Path.of("/proc/" + pid + "/fd/" + offer.getInt());
-        SharedFile file = new SharedFile(new UUID(offer.getLong(), offer.getLong()));
+        SharedFile file = new SharedFile(new UUID(offer.getLong(), offer.getLong()), Arena.ofShared());
         try {
             // Whatever else a peer might name, such as a real file, must never be mapped and written to.
             if (!Files.readSymbolicLink(path).toString().equals("/memfd:" + file.label() + " (deleted)")) {
