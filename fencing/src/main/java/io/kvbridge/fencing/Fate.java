@@ -69,6 +69,14 @@ public abstract class Fate<V> {
         }
     }
 
+    /** Calls {@link #onDeadline} now, if the deadline has passed and its timer has yet to run. */
+    protected final void expireIfDue() {
+        if (state == State.OPEN && timer != null && timer.isDue()) {
+            timer.clear();
+            onDeadline();
+        }
+    }
+
     /** Decides the verdict, unless there is one. */
     protected final void decide(V verdict) {
         if (state != State.OPEN) {

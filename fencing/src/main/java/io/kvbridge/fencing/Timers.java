@@ -77,6 +77,11 @@ public final class Timers {
             return slot >= 0;
         }
 
+        /** Whether its time has come, though it has not run yet. */
+        boolean isDue() {
+            return isSet() && dueNanos <= clockNanos.getAsLong();
+        }
+
         /** Makes it due this long from now, in place of any earlier time. */
         public void set(long delayNanos) {
             clear();

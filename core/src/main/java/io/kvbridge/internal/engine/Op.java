@@ -62,6 +62,10 @@ abstract class Op extends Fate<Result> implements Operation {
     }
 
     final void fail(Result cause) {
+        if (cause.reason() == Reason.PEER_TIMED_OUT) {
+            // The peer times this side's deadline too, and its word can overtake a late timer.
+            expireIfDue();
+        }
         decide(cause.on(path.equals(Result.NO_PATH) ? pathInFlight : path, movedBytes));
     }
 
