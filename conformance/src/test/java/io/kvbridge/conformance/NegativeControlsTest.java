@@ -106,7 +106,11 @@ class NegativeControlsTest {
     @Test
     void rule5TakingTimeForProofLetsAStuckReadWriteLate() {
         mutant.replace(ENGINE + "Op", "onOverdue", "settleAnyway");
-        fails(PULLER, "read.endless-drain-is-quarantined-until-proof", Violation.LATE_WRITE, "destination's slices");
+        fails(
+                PULLER.option("force-after-millis", "3600000"),
+                "read.endless-drain-is-quarantined-until-proof",
+                Violation.LATE_WRITE,
+                "destination's slices");
     }
 
     @Test

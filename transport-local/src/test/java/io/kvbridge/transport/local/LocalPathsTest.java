@@ -183,8 +183,8 @@ class LocalPathsTest {
                 Operation waiting = transfer.copy(transfer.part(0), here.view());
                 MemorySegment counts = expressPipes.element().memory();
                 // The owner's counts in both rings. The next request makes the holder look at them.
-                counts.set(ValueLayout.JAVA_LONG, 0, Long.MAX_VALUE / 2);
                 counts.set(ValueLayout.JAVA_LONG, Ring.COUNTS_BYTES + Ring.COUNTS_BYTES / 2, Long.MIN_VALUE / 2);
+                counts.set(ValueLayout.JAVA_LONG, 0, Long.MAX_VALUE / 2);
                 transfer.copy(
                         transfer.part(0).bytes(0, 8),
                         holder.allocate(1, 8, 1).claim(0).view());

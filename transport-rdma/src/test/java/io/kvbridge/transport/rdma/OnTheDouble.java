@@ -36,7 +36,7 @@ abstract class OnTheDouble {
             opened.pop().close();
         }
         assertEquals(0, VerbsDouble.count("misuses"), "misuses, which standard error describes");
-        assertEquals(0, VerbsDouble.count("objects"), "native objects left");
+        Await.until("every native object is freed", () -> VerbsDouble.count("objects") == 0);
         Await.until(
                 "the threads end",
                 () -> Thread.getAllStackTraces().keySet().stream()

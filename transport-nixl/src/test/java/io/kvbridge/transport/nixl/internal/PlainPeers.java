@@ -192,6 +192,7 @@ abstract class PlainPeers {
         try (Lease slot = pool.claim(0);
                 PlainProcess restarted = new PlainProcess(library, "prefill", peerEnvironment())) {
             Operation stalled = old.read(blocks(process, 0), slot.view());
+            assertThrows(ConflictException.class, () -> peer.read(blocks(process, 1), slot.view()));
             restarted.ask("fill 9");
             peer = agent.connect(restarted.metadata());
             assertFalse(stalled.await().succeeded());
@@ -211,7 +212,6 @@ abstract class PlainPeers {
         stall();
         Lease slot = pool.claim(0);
         Operation read = peer.read(blocks(process, 0), Options.within(Duration.ofMillis(300)), slot.view());
-        assertThrows(ConflictException.class, () -> peer.read(blocks(process, 1), slot.view()));
         slot.close();
         slot.released().toCompletableFuture().get();
         assertEquals(Reason.TIMED_OUT, read.await().reason());
