@@ -31,17 +31,22 @@ public interface Gpu extends AutoCloseable {
 
     /**
      * A gate that opens once the work now queued on the engine's stream (a {@code CUstream}, or a Level Zero immediate
-     * command list) is done. While it is pending, the operations behind it do not settle.
+     * command list) is done. While it is pending, the operations behind it do not settle. No other thread may use
+     * a command list during the call.
      */
     Gate afterStream(long stream);
 
-    /** As {@link #afterStream}, for an event that the engine has already recorded. */
+    /** As {@link #afterStream}, for an event that the engine has already recorded. A Level Zero event must be host-visible, and stay alive and not reset until the gate has opened. */
     Gate afterEvent(long event);
 
-    /** Copies device memory to a native segment and waits. It is a plain copy: no hold is checked or taken. */
+    /**
+     * Copies device memory to a native segment and waits. It is a plain copy: no hold is checked or taken.
+     *
+     * @throws IOException if the device fails; it may then still touch both sides, so neither may be reused
+     */
     void read(long address, MemorySegment to) throws IOException;
 
-    /** Copies a native segment to device memory and waits. It is a plain copy: no hold is checked or taken. */
+    /** As {@link #read}, from a native segment to device memory. */
     void write(MemorySegment from, long address) throws IOException;
 
     /** Lets go of the device. Retire its pools and close the bridges that used it first. */

@@ -20,6 +20,7 @@ public interface Lease extends AutoCloseable {
     /**
      * Declares that the engine itself writes to a view of this lease until the result is closed, so that no transfer
      * overlaps it. A gated access to the same lease may overlap it, and then waits for it as well as for its gate.
+     * Always close the result: until then it holds the blocks, and a pool that retires quarantines them.
      *
      * @throws ConflictException if the view overlaps any other unsettled access
      */

@@ -28,7 +28,7 @@ public interface Options {
     Options layout(String tag);
 
     /**
-     * For a transfer or a copy: fails it with {@link Reason#NO_PATH} unless it can use one of these transports
+     * For a transfer, or a copy on one: fails it with {@link Reason#NO_PATH} unless it can use one of these transports
      * ({@code local}) or paths ({@code local/ring}).
      */
     Options requirePath(String... names);

@@ -36,7 +36,7 @@ public final class Reason {
     public static final Reason STALE_TICKET = define("STALE_TICKET");
     /** The layout tags differ. */
     public static final Reason LAYOUT_MISMATCH = define("LAYOUT_MISMATCH");
-    /** The bytes of the write grant are filled, or being filled. */
+    /** Another operation has, or may still touch, the same bytes: those of a write grant, or a request's slots. */
     public static final Reason CONFLICT = define("CONFLICT");
     /** A limit on pinned blocks, transfers, copies or peers is reached; try again later. */
     public static final Reason BUSY = define("BUSY");

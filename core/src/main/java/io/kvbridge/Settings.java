@@ -25,10 +25,10 @@ public interface Settings {
     /** The secret that both ends of every connection must prove. It never crosses the wire. */
     Settings secret(String secret);
 
-    /** Allows listening beyond loopback with no secret, so that anybody who reaches the port is a peer. */
+    /** Allows listening beyond loopback with no secret, so that anybody who reaches the port is a peer. A bridge that has both this and a {@link #secret} does not start. */
     Settings withoutSecret();
 
-    /** Uses only these transports ({@code local}) or paths ({@code local/ring}), in either role. */
+    /** Uses only these transports ({@code local}) or paths ({@code local/ring}), in either role. A bridge does not start if none of them is installed. */
     Settings paths(String... names);
 
     /** How long after its verdict a source waits for a reader that may still be reading. One second by default. */

@@ -74,7 +74,7 @@ final class QualifyCommand implements Callable<Integer> {
         if (list) {
             Table names = new Table();
             profile.caseNames().forEach(names::row);
-            output.print(Map.of("cases", profile.caseNames()), names);
+            output.print(Map.of("caseNames", profile.caseNames()), names);
             return 0;
         }
         check(profile);

@@ -47,7 +47,11 @@ class QualifyCommandTest {
         Files.writeString(
                 stored,
                 Files.readString(stored).replace("\"commit\" : \"" + Build.commit(), "\"commit\" : \"" + commit));
-        assertEquals(0, check(profile, commit).exit());
+        Ran.assertHasReleasedFields(
+                "check-report", check(profile, commit, "--json").json(0));
+        Ran.assertHasReleasedFields(
+                "qualify --list",
+                Ran.command("qualify --list --json --profile", profile).json(0));
         check(profile, OTHER_COMMIT).assertOneLine(1, "not " + OTHER_COMMIT);
         check(profile, commit, "--artifact", profile).assertOneLine(1, "is not one that ran");
         check("cpu", commit).assertOneLine(1, "not cpu");

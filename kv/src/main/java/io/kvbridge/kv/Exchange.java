@@ -1,5 +1,6 @@
 package io.kvbridge.kv;
 
+import io.kvbridge.ConflictException;
 import io.kvbridge.Gate;
 import io.kvbridge.Operation;
 import io.kvbridge.Options;
@@ -28,7 +29,7 @@ final class Exchange {
     private final List<Step> steps = new ArrayList<>();
     private final List<Copy> copies = new ArrayList<>();
     private final Map<Integer, Gate> gates = new HashMap<>();
-    private @Nullable String mismatch;
+    private @Nullable Outcome failure;
 
     private record Step(Span span, Transfer transfer, Part theirs, View mine) {}
 
@@ -47,7 +48,7 @@ final class Exchange {
         List<Span> parts = Span.of(owner, ticket.partCount() != owner.kinds().size());
         Optional<String> misfit = misfit(ticket, owner, parts);
         if (misfit.isPresent()) {
-            mismatch = "the ticket of " + owner + " " + misfit.get();
+            fail(Reason.LAYOUT_MISMATCH, "the ticket of " + owner + " " + misfit.get());
             return;
         }
         List<Span> units = Span.of(shard, slots.gates != null);
@@ -114,19 +115,27 @@ final class Exchange {
 
     /** Starts every copy, early layers first, unless a ticket did not fit: then no byte moves from any peer. */
     void start() {
-        if (mismatch != null) {
-            abandon();
+        if (failure != null) {
             return;
         }
         steps.sort(Comparator.comparingInt(step -> step.span().from()));
-        for (Step step : steps) {
-            Operation copy = push
-                    ? step.transfer().copy(step.mine(), step.theirs())
-                    : step.transfer().copy(step.theirs(), step.mine());
-            copies.add(new Copy(step.span(), copy));
+        try {
+            for (Step step : steps) {
+                Operation copy = push
+                        ? step.transfer().copy(step.mine(), step.theirs())
+                        : step.transfer().copy(step.theirs(), step.mine());
+                copies.add(new Copy(step.span(), copy));
+            }
+            transfers.forEach(Transfer::finish);
+        } catch (ConflictException e) {
+            // Earlier copies are under way, and only an outcome can tell the caller when they have stopped.
+            fail(Reason.CONFLICT, String.valueOf(e.getMessage()));
         }
         steps.clear();
-        transfers.forEach(Transfer::finish);
+    }
+
+    private void fail(Reason reason, String detail) {
+        failure = new AllOf.Result(reason, detail, "none", 0);
     }
 
     void abandon() {
@@ -156,10 +165,10 @@ final class Exchange {
         return copies.stream().map(Copy::operation).toList();
     }
 
-    /** The verdict, if a ticket did not fit. */
+    /** The verdict, if it could not start. Whoever joins its {@link #members()} then cancels them. */
     @Nullable
     Outcome failure() {
-        return mismatch == null ? null : new AllOf.Result(Reason.LAYOUT_MISMATCH, mismatch, "none", 0);
+        return failure;
     }
 
     private List<Operation> withRestores(Stream<? extends Operation> operations) {

@@ -95,10 +95,11 @@ public final class Handoff {
     /**
      * Starts to pull this decode rank's slices of the blocks that it lacks. It succeeds only if every source's slices
      * arrive, and the slots' restore, if they have one, succeeds too. A failure or a cancel reaches every source.
+     * If another operation on the slots has not settled, it fails with {@link io.kvbridge.Reason#CONFLICT}, and the slots
+     * are not the engine's until that one has settled too.
      *
      * @param tickets by prefill rank; those of ranks other than the {@link #sources} are ignored
      * @throws IllegalArgumentException if a source has no read ticket, or the slots are not of the decode side
-     * @throws io.kvbridge.ConflictException if another operation on the slots has not settled
      */
     public Arrival read(Map<Integer, Ticket> tickets, Slots slots, Options options) {
         Exchange exchange = exchange(incoming.get(rankOf(slots, decode, "decode")), tickets, slots, options, false);

@@ -26,13 +26,13 @@ public final class KvCache {
     final Allocator allocator;
 
     /**
-     * Where a request's fresh blocks come from. The engine implements it, and it is called on the thread that reserves.
+     * Where a request's fresh blocks come from. The engine implements it, and it is called on the thread that reserves, so by several at once if several do.
      */
     @FunctionalInterface
     public interface Allocator {
         /**
-         * A lease on this many blocks of the kind's pool that nothing else uses; empty if there are too few. An engine
-         * frees them once the lease is {@linkplain Lease#released released}.
+         * A lease on this many blocks of the kind's pool that nothing else uses; empty if there are too few. The slots
+         * take the lease over and close it. An engine frees the blocks once the lease is {@linkplain Lease#released released}.
          */
         Optional<Lease> take(LayerKind kind, int blocks);
     }

@@ -30,13 +30,14 @@ public final class Parallelism {
         return new Parallelism(size, new int[] {0});
     }
 
-    /** Pipeline stages: a new one begins at each of these layers, so {@code cutAt(40)} makes two. */
+    /** Pipeline stages: a new one begins at each of these layers, so {@code cutAt(40)} makes two. It adds to earlier cuts. */
     public Parallelism cutAt(int... layers) {
-        int[] starts = IntStream.concat(IntStream.of(0), IntStream.of(layers)).toArray();
+        int[] starts = IntStream.concat(IntStream.of(stageStarts), IntStream.of(layers))
+                .toArray();
         for (int stage = 1; stage < starts.length; stage++) {
             if (starts[stage] <= starts[stage - 1] || starts[stage] >= LayerPattern.MAX_LAYERS) {
                 throw new IllegalArgumentException("pipeline cuts must rise, and lie between layers of the model, but"
-                        + " are " + Arrays.toString(layers));
+                        + " are " + Arrays.toString(Arrays.copyOfRange(starts, 1, starts.length)));
             }
         }
         return new Parallelism(tensorSize, starts);

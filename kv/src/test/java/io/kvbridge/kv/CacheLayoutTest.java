@@ -88,6 +88,7 @@ class CacheLayoutTest {
         assertRefused("no rank 2", () -> layout.shard(Parallelism.tensor(2), 2));
         assertRefused("80 layers", () -> layout.shard(Parallelism.tensor(1).cutAt(80), 0));
         assertRefused("[4, 4]", () -> Parallelism.tensor(1).cutAt(4, 4));
+        assertRefused("[8, 4]", () -> Parallelism.tensor(1).cutAt(8).cutAt(4));
         assertRefused("is 0", () -> Parallelism.tensor(0));
         assertRefused("given 0", () -> CacheLayout.of(llama, 0));
         assertRefused("a buffer each", () -> layout.keysAndValuesTogether().bufferPerPlane());

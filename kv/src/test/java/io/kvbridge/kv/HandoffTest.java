@@ -62,8 +62,11 @@ class HandoffTest {
             List<Slots> prompt = sides.prefill().compute(TOKENS);
             List<Slots> slots = sides.decode().claim(decodeTokens);
             Sides.Request request = sides.start(push, prompt, slots);
-            Outcome holder = push ? request.sending().get(0).await() : request.await();
-            assertEquals(Reason.LAYOUT_MISMATCH, holder.reason(), holder.detail());
+            // The first rank to be refused ends the grant, so a later one may find its ticket stale.
+            List<Reason> holders = (push ? request.sending().values() : request.receiving())
+                    .stream().map(rank -> rank.await().reason()).toList();
+            assertTrue(holders.contains(Reason.LAYOUT_MISMATCH), holders::toString);
+            assertFalse(holders.contains(Reason.NONE));
             Outcome owner = push ? request.await() : request.sending().get(0).await();
             assertFalse(owner.succeeded());
             assertNotEquals(Reason.TIMED_OUT, owner.reason());
@@ -84,6 +87,20 @@ class HandoffTest {
         }
     }
 
+    /** The tag crosses the wire, so a change to it would part this version from released ones. */
+    @Test
+    void theTagOfAGrantIsTheReleasedOne() throws IOException {
+        try (Sides sides = new Sides(new Engine(MODEL, "", 2, 1), new Engine(MODEL, "", 1))) {
+            Grant grant = sides.grantRead(sides.prefill().compute(TOKENS)).get(1);
+            String tag = sides.prefill().layout.tag() + " tp2/1>tp1 rank 1 tokens 21";
+            Slots slots = sides.decode().claim(TOKENS).getFirst();
+            assertSucceeds(slots.cache
+                    .bridge
+                    .open(grant.ticket(), Engine.PATIENT.layout(tag))
+                    .finish());
+        }
+    }
+
     @Test
     void misuseThrowsAndUsesNoTicketUp() throws IOException {
         try (Sides sides = sides(2, 1)) {
@@ -95,6 +112,22 @@ class HandoffTest {
             assertTrue(missing.getMessage().contains("none from rank 1"), missing.getMessage());
             assertThrows(IllegalArgumentException.class, () -> sides.read(grants, prompt.getFirst()));
             assertSucceeds(sides.read(grants, slots));
+        }
+    }
+
+    @Test
+    void slotsThatAreStillBeingFilledFailASecondReadAndNotTheFirst() throws IOException {
+        try (Sides sides = sides(1, 1)) {
+            List<Slots> slots = sides.decode().claim(TOKENS);
+            Slots slow = gated(sides.prefill().compute(TOKENS).getFirst());
+            Arrival first = sides.read(sides.grantRead(List.of(slow)), slots.getFirst());
+            Map<Integer, Grant> again = sides.grantRead(sides.prefill().compute(TOKENS));
+
+            assertEquals(
+                    Reason.CONFLICT, sides.read(again, slots.getFirst()).await().reason());
+            assertEquals(Reason.PEER_CANCELLED, again.get(0).await().reason());
+            computed.forEach(layer -> layer.complete(null));
+            assertSucceeds(first);
         }
     }
 

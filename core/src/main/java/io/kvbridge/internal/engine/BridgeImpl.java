@@ -104,6 +104,9 @@ public final class BridgeImpl implements Bridge, ForeignReads {
 
     @Override
     public Puller puller(String path) throws IOException {
+        if (!engine.setup.paths.allows(path)) {
+            throw new UnavailableException("this bridge's settings do not allow the path " + path);
+        }
         CompletableFuture<InstalledPath> tried = new CompletableFuture<>();
         start(() -> {
             InstalledPath installed = installed(path);

@@ -3,6 +3,7 @@ package io.kvbridge.internal.engine;
 import io.kvbridge.Bridge;
 import io.kvbridge.internal.net.NioPlatform;
 import io.kvbridge.internal.value.Address;
+import io.kvbridge.internal.value.PathFilter;
 import io.kvbridge.internal.value.Result;
 import io.kvbridge.internal.value.Setup;
 import io.kvbridge.internal.value.Tuning;
@@ -28,6 +29,14 @@ public final class Startup {
         List<TransportProvider> installed = providers();
         Tuning tuning = tuning(setup, installed);
         List<TransportProvider> allowed = allowed(setup, installed);
+        if (allowed.isEmpty() && !setup.paths.equals(PathFilter.ANY)) {
+            throw new IllegalArgumentException(
+                    "the settings allow only " + setup.paths + ", but the paths installed are "
+                            + installed.stream().map(TransportProvider::path).toList());
+        }
+        if (setup.secret != null && setup.secretWaived) {
+            throw new IllegalArgumentException("the settings have both a secret and withoutSecret(); choose one");
+        }
         Address listen = setup.listen;
         if (listen == null && setup.advertise != null) {
             throw new IllegalArgumentException("a bridge that advertises an address must also listen");

@@ -143,6 +143,8 @@ class PoolsAndAddressesTest {
         assertTrue(refusal(settings.listen("0.0.0.0:0")).contains("secret"));
         assertTrue(refusal(settings.option("window-byte", "1")).contains("window-bytes"));
         assertTrue(refusal(settings.option("io-threads", "many")).contains("io-threads"));
+        assertTrue(refusal(settings.paths("tpc")).contains("only tpc, but the paths installed are [tcp]"));
+        assertTrue(refusal(settings.secret("hunter2").withoutSecret()).contains("choose one"));
         assertFalse(settings.secret("hunter2").toString().contains("hunter2"));
     }
 
