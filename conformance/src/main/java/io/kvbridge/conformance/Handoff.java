@@ -1,7 +1,6 @@
 package io.kvbridge.conformance;
 
 import io.kvbridge.Bridge;
-import io.kvbridge.Gate;
 import io.kvbridge.Grant;
 import io.kvbridge.Operation;
 import io.kvbridge.Options;
@@ -26,7 +25,7 @@ final class Handoff {
     final Blocks from;
     final Blocks to;
     private final Map<Role, Duration> deadlines = new EnumMap<>(Role.class);
-    private final Map<Role, Gate> gates = new EnumMap<>(Role.class);
+    private final Map<Role, Engine.Latch> gates = new EnumMap<>(Role.class);
     private final Map<Role, Operation> operations = new EnumMap<>(Role.class);
     private final Map<Role, Engine.Watch> watches = new EnumMap<>(Role.class);
     private final Set<Role> keeping = new HashSet<>();
@@ -81,7 +80,7 @@ final class Handoff {
     /** Splits the grant into its first plane and the rest, and puts the rest behind a gate on one side. */
     Engine.Latch gate(Role role) {
         Engine.Latch latch = party(role).engine.latch();
-        gates.put(role, latch.gate());
+        gates.put(role, latch);
         return latch;
     }
 
@@ -209,7 +208,7 @@ final class Handoff {
             return new View[] {view};
         }
         View rest = view.planeRange(1, view.planeCount());
-        Gate gate = gates.get(role);
-        return new View[] {view.planes(0), gate == null ? rest : rest.after(gate)};
+        Engine.Latch gate = gates.get(role);
+        return new View[] {view.planes(0), gate == null ? rest : gate.guard(rest)};
     }
 }

@@ -42,7 +42,7 @@ final class SharingCases {
         Blocks kvSlots = scene.destination().take(8);
         Blocks recordSlot = scene.destination().take(1, 64, 1);
         Engine.Latch sampled = scene.source().engine.latch();
-        View[] from = {kv.view(), record.view().after(sampled.gate())};
+        View[] from = {kv.view(), sampled.guard(record.view())};
         List<Operation> ends =
                 CopyCases.exchange(scene, mode, from, new View[] {kvSlots.view(), recordSlot.view()}, "");
         kv.handBack(kv);
@@ -124,7 +124,7 @@ final class SharingCases {
         Blocks slot = destination.take(8);
         Engine.Latch latch = scene.source().engine.latch();
         Bridge source = scene.source().bridge;
-        Grant gated = source.grantRead(scene.source().patient(), first.view().after(latch.gate()));
+        Grant gated = source.grantRead(scene.source().patient(), latch.guard(first.view()));
         Grant rival = source.grantRead(scene.source().patient(), second.view());
         Operation read = read(slot, gated);
         scene.refused("a second read into the same slot", ConflictException.class, () -> read(slot, rival));

@@ -1,7 +1,6 @@
 package io.kvbridge.conformance.worker;
 
 import io.kvbridge.Bridge;
-import io.kvbridge.Gate;
 import io.kvbridge.Grant;
 import io.kvbridge.Lease;
 import io.kvbridge.Operation;
@@ -9,6 +8,7 @@ import io.kvbridge.Options;
 import io.kvbridge.Outcome;
 import io.kvbridge.Pool;
 import io.kvbridge.Ticket;
+import io.kvbridge.View;
 import java.io.IOException;
 import java.time.Duration;
 import java.util.List;
@@ -111,7 +111,8 @@ public interface Engine {
 
     /** A gate that the suite opens. */
     interface Latch {
-        Gate gate();
+        /** The view, held back until this opens. */
+        View guard(View view);
 
         void open();
 

@@ -6,6 +6,7 @@ import io.kvbridge.Lease;
 import io.kvbridge.Operation;
 import io.kvbridge.Outcome;
 import io.kvbridge.Pool;
+import io.kvbridge.View;
 import java.io.IOException;
 import java.util.List;
 import java.util.Optional;
@@ -24,8 +25,8 @@ final class Observers {
         final CompletableFuture<Boolean> opened = new CompletableFuture<>();
 
         @Override
-        public Gate gate() {
-            return Gate.of(opened);
+        public View guard(View view) {
+            return view.after(Gate.of(opened));
         }
 
         @Override

@@ -1,7 +1,6 @@
 package io.kvbridge.conformance.worker;
 
 import io.kvbridge.Bridge;
-import io.kvbridge.Gate;
 import io.kvbridge.Grant;
 import io.kvbridge.Lease;
 import io.kvbridge.Operation;
@@ -47,7 +46,6 @@ public final class Values {
             Lease.Writing.class,
             View.class,
             Part.class,
-            Gate.class,
             Options.class,
             Ticket.class,
             Operation.class,
