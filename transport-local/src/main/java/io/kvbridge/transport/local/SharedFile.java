@@ -17,11 +17,11 @@ import java.util.concurrent.atomic.AtomicInteger;
  * Memory that two processes share. It has no name in any file system, so it goes when they do, however they end; the
  * second opens it through the first's descriptor, which only a process of the same user may.
  */
+@SuppressWarnings("MustBeClosedChecker") // close() closes the arena
 final class SharedFile implements AutoCloseable {
     private static final int TICKET_BYTES = Integer.BYTES + 2 * Long.BYTES;
 
     private final Arena arena;
-
     private final UUID name;
     private final AtomicInteger descriptor = new AtomicInteger(-1);
     private MemorySegment memory = MemorySegment.NULL;
