@@ -11,6 +11,7 @@ import java.time.Duration;
 import java.util.List;
 import java.util.Map;
 import java.util.TreeMap;
+import java.util.concurrent.locks.LockSupport;
 import java.util.stream.IntStream;
 
 /**
@@ -122,6 +123,9 @@ final class LateWrites implements AutoCloseable {
                 fault == Fault.SOURCE_TIMES_OUT ? midway : Guest.PATIENCE,
                 fault == Fault.READER_TIMES_OUT ? midway : Guest.PATIENCE)) {
             boolean midCopy = read.awaitFirstBytes();
+            // The wire is empty just as a window lands, so the faults spread over the next window's flight.
+            LockSupport.parkNanos(
+                    Duration.ofMillis(reader.trials % 5 * DELAY_MILLIS / 5).toNanos());
             switch (fault) {
                 case READER_CANCELS -> read.operation.cancel();
                 case SOURCE_CANCELS -> source.revoke(reader.bridge);
