@@ -1,24 +1,23 @@
 package io.kvbridge.benchmarks;
 
+import com.sun.management.ThreadMXBean;
 import io.kvbridge.Bridge;
 import io.kvbridge.Grant;
 import io.kvbridge.Lease;
 import io.kvbridge.Pool;
 import io.kvbridge.Settings;
 import java.io.IOException;
+import java.lang.management.ManagementFactory;
 import java.util.ArrayList;
 import java.util.Arrays;
 import java.util.List;
+import java.util.function.IntConsumer;
 
-/** The time and heap that ten times the blocks in a request, or ten times the live grants, cost. */
+/** The time and the allocation that ten times the blocks in a request, or ten times the live grants, cost. */
 final class Growth {
     private static final int ROUNDS = 15;
     private static final int MOST_BLOCKS = 1_000_000;
-
-    /** Starts some work, and returns what completes and undoes it. */
-    private interface Load {
-        Runnable begin(int size);
-    }
+    private static final ThreadMXBean THREADS = ManagementFactory.getPlatformMXBean(ThreadMXBean.class);
 
     private Growth() {}
 
@@ -33,13 +32,11 @@ final class Growth {
                 Lease there = source.claim(Arrays.copyOf(ids, blocks));
                 Lease here = destination.claim(Arrays.copyOf(ids, blocks));
                 Grant grant = owner.grantRead(ScaleOwner.LONG, there.view());
-                return () -> {
-                    Scale.succeeded(holder.read(grant.ticket(), here.view()));
-                    grant.cancel();
-                    grant.await();
-                    there.close();
-                    here.close();
-                };
+                Scale.succeeded(holder.read(grant.ticket(), here.view()));
+                grant.cancel();
+                grant.await();
+                there.close();
+                here.close();
             });
             compare("live grants that share a prefix", 2_000, count -> {
                 List<Grant> grants = new ArrayList<>();
@@ -50,12 +47,12 @@ final class Growth {
                         grants.add(owner.grantRead(ScaleOwner.LONG, prompt.view()));
                     }
                 }
-                return () -> grants.forEach(Grant::cancel);
+                grants.forEach(Grant::cancel);
             });
         }
     }
 
-    private static void compare(String what, int few, Load load) {
+    private static void compare(String what, int few, IntConsumer load) {
         double[] times = new double[ROUNDS];
         double[] heaps = new double[ROUNDS];
         for (int round = -ROUNDS; round < ROUNDS; round++) {
@@ -65,18 +62,15 @@ final class Growth {
             heaps[Math.max(0, round)] = large[1] / small[1];
         }
         Scale.print(
-                "%,d %s take %.1f times the time and %.1f times the heap of %,d",
+                "%,d %s take %.1f times the time and allocate %.1f times the heap of %,d",
                 10 * few, what, Scale.median(times), Scale.median(heaps), few);
     }
 
-    private static double[] measure(Load load, int size) {
-        long heap = Scale.liveHeapBytes();
+    private static double[] measure(IntConsumer load, int size) {
+        System.gc();
+        long allocated = THREADS.getTotalThreadAllocatedBytes();
         long start = System.nanoTime();
-        Runnable end = load.begin(size);
-        long begun = System.nanoTime() - start;
-        long added = Scale.liveHeapBytes() - heap;
-        start = System.nanoTime();
-        end.run();
-        return new double[] {begun + System.nanoTime() - start, added};
+        load.accept(size);
+        return new double[] {System.nanoTime() - start, THREADS.getTotalThreadAllocatedBytes() - allocated};
     }
 }
