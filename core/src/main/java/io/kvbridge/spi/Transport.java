@@ -10,7 +10,10 @@ public sealed interface Transport extends AutoCloseable permits PipeTransport, P
         return false;
     }
 
-    /** Ends its threads. What it cannot prove stopped it leaks; it returns within seconds either way. */
+    /**
+     * Ends its threads. What it cannot prove stopped it leaks; it returns within seconds either way. The caller may be
+     * interrupted, which must not cut the teardown short.
+     */
     @Override
     void close();
 }

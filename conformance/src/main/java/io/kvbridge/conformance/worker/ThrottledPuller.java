@@ -69,7 +69,12 @@ final class ThrottledPuller implements Puller {
 
     @Override
     public void close() {
+        // An interrupted close of the executor would drop a queued close of a session.
+        boolean interrupted = Thread.interrupted();
         thread.close();
+        if (interrupted) {
+            Thread.currentThread().interrupt();
+        }
         real.close();
     }
 
