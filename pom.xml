@@ -49,6 +49,7 @@
     <maven.source.skip>${unpublished}</maven.source.skip>
     <maven.javadoc.skip>${unpublished}</maven.javadoc.skip>
     <slf4j.version>2.0.20</slf4j.version>
+    <jar-plugin.version>3.4.2</jar-plugin.version>
     <!-- A module whose tests make native calls sets this to allow them. -->
     <test.jvm.options></test.jvm.options>
     <errorprone>-Xplugin:ErrorProne -XepDisableWarningsInGeneratedCode -XepExcludedPaths:.*/(generated|generated-sources|generated-test-sources)/.*</errorprone>
@@ -155,7 +156,7 @@
         </plugin>
         <plugin>
           <artifactId>maven-jar-plugin</artifactId>
-          <version>3.4.2</version>
+          <version>${jar-plugin.version}</version>
         </plugin>
         <plugin>
           <artifactId>maven-install-plugin</artifactId>
@@ -237,6 +238,17 @@
   </build>
 
   <profiles>
+    <!-- Later jar plugins pass a module to the jar tool of Maven's own JDK, which cannot read a newer JDK's classes.
+         This one ignores outputTimestamp, so its jars are not reproducible. -->
+    <profile>
+      <id>maven-on-an-older-jdk</id>
+      <activation>
+        <jdk>(,25)</jdk>
+      </activation>
+      <properties>
+        <jar-plugin.version>3.1.1</jar-plugin.version>
+      </properties>
+    </profile>
     <!-- Adds the jars of sources and Javadoc. -->
     <profile>
       <id>release</id>
