@@ -74,7 +74,7 @@ public final class PeerHost implements Function<String, String>, AutoCloseable {
             }
             case "exit" -> {
                 workers.remove(id);
-                return Integer.toString(worker.link.exit());
+                return worker.link.exit() + " " + worker.link.log();
             }
             case "freeze" -> worker.link.freeze();
             case "thaw" -> worker.link.thaw();

@@ -9,6 +9,7 @@ import java.io.UncheckedIOException;
 import java.net.DatagramSocket;
 import java.net.InetAddress;
 import java.time.Duration;
+import org.jspecify.annotations.Nullable;
 
 /** A worker that a {@link PeerHost} on another node runs. */
 final class PeerLink implements Link {
@@ -16,6 +17,9 @@ final class PeerLink implements Link {
     private final String address;
     private final Options options;
     private final String id;
+
+    /** The other node forgets a worker that has exited. */
+    private @Nullable String lastLog;
 
     PeerLink(Bridge bridge, String address, String path, Side side, Duration limit) {
         this.bridge = bridge;
@@ -69,11 +73,13 @@ final class PeerLink implements Link {
 
     @Override
     public int exit() {
-        return Integer.parseInt(ask("exit", id));
+        String[] statusAndLog = ask("exit", id).split(" ", 2);
+        lastLog = statusAndLog[1];
+        return Integer.parseInt(statusAndLog[0]);
     }
 
     @Override
     public String log() {
-        return ask("log", id);
+        return lastLog != null ? lastLog : ask("log", id);
     }
 }

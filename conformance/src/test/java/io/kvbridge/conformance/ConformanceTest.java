@@ -68,7 +68,8 @@ class ConformanceTest {
             Subject subject =
                     Subject.of("tcp").sizeScale(0.125).peer(node.address().orElseThrow(), secret);
             try (Suite suite = new Suite(subject)) {
-                for (String name : Suite.names("*.destination-freezes.peer-cancels", "push.destination-is-killed.*")) {
+                for (String name : Suite.names(
+                        "*.destination-freezes.peer-cancels", "push.destination-is-killed.*", "process.*")) {
                     assertEquals(Set.of("tcp"), suite.run(name).check().paths());
                 }
             }
