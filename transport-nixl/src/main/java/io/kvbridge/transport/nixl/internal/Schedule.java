@@ -1,11 +1,10 @@
 package io.kvbridge.transport.nixl.internal;
 
 import java.io.IOException;
+import java.util.ArrayList;
 import java.util.Arrays;
+import java.util.HashMap;
 import java.util.HashSet;
-import java.util.Iterator;
-import java.util.LinkedHashMap;
-import java.util.LinkedHashSet;
 import java.util.List;
 import java.util.Map;
 import java.util.Set;
@@ -24,16 +23,14 @@ import org.slf4j.LoggerFactory;
 final class Schedule {
     private static final Logger LOG = LoggerFactory.getLogger(Schedule.class);
 
-    /** The first few of a peer's pulls take turns, so that they end in order and yet a short one can pass a long one. */
-    private static final int ACTIVE_PULLS = 4;
-
     /** About what a new agent costs. It also spares a source that would abort if its reader left in mid-read. */
     private static final long LINGER_NANOS = TimeUnit.MILLISECONDS.toNanos(50);
 
     private final Backend backend;
-    private final Map<String, Set<Pull>> queues = new LinkedHashMap<>();
+    private final Map<String, PullQueue> byPeer = new HashMap<>();
+    private final List<PullQueue> queues = new ArrayList<>();
     private final Set<Pull> forced = new HashSet<>();
-    private final Pull[] active = new Pull[ACTIVE_PULLS];
+    private final Pull[] active = new Pull[PullQueue.ACTIVE_PULLS];
     private @Nullable ReadingAgent agent;
     private boolean spoiled;
     private long fenceAtNanos;
@@ -51,7 +48,7 @@ final class Schedule {
     }
 
     void cancel(Pull pull, boolean force, String cause) {
-        Set<Pull> queue = queues.get(pull.link().peer());
+        PullQueue queue = byPeer.get(pull.link().peer());
         if (queue != null && queue.contains(pull)) {
             pull.fail(cause);
             if (pull.done()) {
@@ -65,7 +62,7 @@ final class Schedule {
 
     /** Forces a link's pulls, and lets go of its peer. */
     void close(Link link, String cause) {
-        for (Pull pull : List.copyOf(queueOf(link))) {
+        for (Pull pull : queueOf(link).all()) {
             if (pull.link().equals(link)) {
                 cancel(pull, true, cause);
             }
@@ -94,18 +91,22 @@ final class Schedule {
 
     /** Fails every pull, and has the agent destroyed. */
     void failAll(String cause) {
-        queues.values().forEach(queue -> queue.forEach(pull -> pull.fail(cause)));
+        queues.forEach(queue -> queue.all().forEach(pull -> pull.fail(cause)));
         spoil();
     }
 
     /** Does a little for every peer, and says whether anything moved. */
     boolean step() {
         boolean moved = false;
-        for (var peers = queues.entrySet().iterator(); peers.hasNext(); ) {
-            Map.Entry<String, Set<Pull>> peer = peers.next();
-            moved |= step(peer.getKey(), peer.getValue());
-            if (peer.getValue().isEmpty()) {
-                peers.remove();
+        // By index, so that spinning makes no garbage.
+        for (int i = 0; i < queues.size(); ) {
+            PullQueue queue = queues.get(i);
+            moved |= step(queue);
+            if (queue.isEmpty()) {
+                queues.remove(i);
+                byPeer.remove(queue.peer());
+            } else {
+                i++;
             }
         }
         if (fencing() && (System.nanoTime() - fenceAtNanos >= 0 || pulls().noneMatch(Pull::draining))) {
@@ -115,11 +116,9 @@ final class Schedule {
         return moved;
     }
 
-    private boolean step(String peer, Set<Pull> queue) {
-        int count = 0;
-        for (Iterator<Pull> pulls = queue.iterator(); pulls.hasNext() && count < ACTIVE_PULLS; ) {
-            active[count++] = pulls.next();
-        }
+    private boolean step(PullQueue queue) {
+        String peer = queue.peer();
+        int count = queue.copyActive(active);
         boolean moved = false;
         boolean inFlight = false;
         for (int i = 0; i < count; i++) {
@@ -165,7 +164,7 @@ final class Schedule {
                 && agent.remote(pull.link().peer()).has(pull.link().metadata(), route == null ? null : route.key());
     }
 
-    private boolean poll(Pull pull, Set<Pull> queue) {
+    private boolean poll(Pull pull, PullQueue queue) {
         try {
             return pull.poll();
         } catch (IOException e) {
@@ -174,7 +173,7 @@ final class Schedule {
         }
     }
 
-    private void post(Pull pull, Set<Pull> queue) {
+    private void post(Pull pull, PullQueue queue) {
         Route route = pull.route();
         Window window;
         try {
@@ -213,8 +212,8 @@ final class Schedule {
     }
 
     /** After an error NIXL may have dropped the peer's metadata by itself, under its other requests and its lists. */
-    private void losePeer(Set<Pull> queue, IOException error) {
-        queue.forEach(pull -> pull.fail(String.valueOf(error.getMessage())));
+    private void losePeer(PullQueue queue, IOException error) {
+        queue.all().forEach(pull -> pull.fail(String.valueOf(error.getMessage())));
         spoil();
     }
 
@@ -228,7 +227,7 @@ final class Schedule {
         }
     }
 
-    private void stop(Pull pull, Set<Pull> queue) {
+    private void stop(Pull pull, PullQueue queue) {
         queue.remove(pull);
         forced.remove(pull);
         pull.stop();
@@ -270,11 +269,14 @@ final class Schedule {
     }
 
     private Stream<Pull> pulls() {
-        return queues.values().stream().flatMap(queue -> queue.stream().limit(ACTIVE_PULLS));
+        return queues.stream().flatMap(PullQueue::active);
     }
 
     /** A peer that has a queue, even an empty one, gets a step. */
-    private Set<Pull> queueOf(Link link) {
-        return queues.computeIfAbsent(link.peer(), _ -> new LinkedHashSet<>());
+    private PullQueue queueOf(Link link) {
+        return byPeer.computeIfAbsent(link.peer(), peer -> {
+            queues.add(new PullQueue(peer));
+            return queues.getLast();
+        });
     }
 }

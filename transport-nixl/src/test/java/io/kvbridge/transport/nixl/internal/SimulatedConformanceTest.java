@@ -27,4 +27,12 @@ class SimulatedConformanceTest {
         return Suite.cases(Subject.of("nixl").sizeScale(0.25), CASES)
                 .map(each -> DynamicTest.dynamicTest(each.name(), each::check));
     }
+
+    /** Unpacked, this copy is slow, so the reader spins many times for each of its runs. */
+    @TestFactory
+    Stream<DynamicTest> aReaderThatSpinsMakesNoGarbage() throws IOException {
+        NixlDouble.install();
+        return Suite.cases(Subject.of("nixl").option("nixl.min-run-bytes", "0"), "read.cost-*")
+                .map(each -> DynamicTest.dynamicTest(each.name(), each::check));
+    }
 }
