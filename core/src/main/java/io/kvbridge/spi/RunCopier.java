@@ -1,22 +1,19 @@
 package io.kvbridge.spi;
 
+import static java.lang.foreign.ValueLayout.JAVA_BYTE;
+
 import java.lang.foreign.MemorySegment;
-import java.lang.foreign.ValueLayout;
 import java.util.Objects;
 
 /** Copies between a cursor's runs and one stretch of other memory. Short runs go in groups, whose misses overlap. */
 final class RunCopier {
     /** A warmed group must still be in the core's own cache when it is copied. */
-    private static final long WARMED_BYTES = 64 << 10;
+    private static final long GROUP_BYTES = 32 << 10;
 
     /** The CPU's own prefetching does better on longer runs. */
     private static final long MAX_GROUPED_BYTES = 8 << 10;
 
-    private static final int WARMED_RUNS = 32;
-    private static final int UNWARMED_RUNS = 256;
-
-    /** Raw copies of shorter runs overlap one another as they are. */
-    private static final long MIN_WARMED_RAW_BYTES = 1 << 10;
+    private static final int GROUP_RUNS = 256;
 
     private static final long LINE_BYTES = 64;
 
@@ -55,16 +52,13 @@ final class RunCopier {
     private long copyGroup(boolean raw, MemorySegment other, long offset, long mostBytes, boolean toOther) {
         MemorySegment plane = cursor.segment();
         long length = cursor.runLength();
-        boolean warms = !raw || length >= MIN_WARMED_RAW_BYTES;
-        long most = warms ? Math.min(WARMED_RUNS, WARMED_BYTES / length) : UNWARMED_RUNS;
+        long most = Math.min(GROUP_RUNS, GROUP_BYTES / length);
         int count = (int) Math.min(Math.min(most, cursor.runsLeftInPlane()), mostBytes / length);
         if (starts.length < count) {
             starts = new long[count];
         }
         cursor.takeRuns(starts, count);
-        if (warms) {
-            warm(plane, count, length);
-        }
+        warm(plane, count, length);
         if (raw) {
             copyRaw(plane, count, length, other.address() + offset, toOther);
         } else {
@@ -94,13 +88,25 @@ final class RunCopier {
 
     /**
      * Copied one after another, each scattered run would wait alone for its page walk and its cache misses. Loading a
-     * byte of each line of the group first has the CPU wait for all at once; Java has no prefetch instruction.
+     * byte of each line of the group first has the CPU wait for all at once; Java has no prefetch instruction. Four
+     * neighbouring lines go together, since they share a page walk; a loop over a run's lines is too short to pay.
      */
     private void warm(MemorySegment plane, int count, long length) {
+        long[] at = starts;
         int sum = 0;
-        for (long line = 0; line < length; line += LINE_BYTES) {
+        long line = 0;
+        for (; line + 3 * LINE_BYTES < length; line += 4 * LINE_BYTES) {
             for (int i = 0; i < count; i++) {
-                sum += plane.get(ValueLayout.JAVA_BYTE, starts[i] + line);
+                long first = at[i] + line;
+                sum += plane.get(JAVA_BYTE, first)
+                        + plane.get(JAVA_BYTE, first + LINE_BYTES)
+                        + plane.get(JAVA_BYTE, first + 2 * LINE_BYTES)
+                        + plane.get(JAVA_BYTE, first + 3 * LINE_BYTES);
+            }
+        }
+        for (; line < length; line += LINE_BYTES) {
+            for (int i = 0; i < count; i++) {
+                sum += plane.get(JAVA_BYTE, at[i] + line);
             }
         }
         loaded = sum;
