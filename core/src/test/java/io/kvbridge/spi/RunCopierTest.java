@@ -119,6 +119,20 @@ class RunCopierTest {
         }
     }
 
+    /** Warming loads only the first byte of these runs, so it cannot be what refuses them. */
+    @Test
+    void aGroupedRunThatEndsBeyondItsPlaneIsRefused() {
+        try (Arena arena = Arena.ofConfined()) {
+            MemorySegment plane = arena.allocate(1024).asSlice(0, 255);
+            List<Memory.Area> planes = List.of(new Memory.Area(plane.address(), 64, 64, plane));
+            Memory memory = new Memory(HostDevice.DIRECT, 1, 4, planes).owned();
+            Runs runs = new Runs(memory, planes, new int[] {1, 3}, 0, 2, null);
+            MemorySegment buffer = Arena.global().allocate(128);
+            assertThrows(IndexOutOfBoundsException.class, () -> runs.cursor(0).copyTo(buffer, 0, 128));
+            assertThrows(IndexOutOfBoundsException.class, () -> runs.cursor(0).copyFrom(buffer, 0, 128));
+        }
+    }
+
     @Test
     void copiesAreRawExactlyWhereNativeAccessIsEnabled() {
         assertEquals(
