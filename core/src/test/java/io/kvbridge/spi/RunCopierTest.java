@@ -57,6 +57,11 @@ class RunCopierTest {
         return arena.allocateFrom(JAVA_BYTE, values);
     }
 
+    private static Runs blocksOf64Bytes(MemorySegment plane, int... ids) {
+        List<Memory.Area> planes = List.of(new Memory.Area(plane.address(), 64, 64, plane));
+        return new Runs(new Memory(HostDevice.DIRECT, 1, 4, planes).owned(), planes, ids, 0, ids.length, null);
+    }
+
     @Property(tries = 150, seed = "1")
     void everyByteGoesToItsPlaceAndNoOtherIsTouched(@ForAll long seed) {
         Random random = new Random(seed);
@@ -108,10 +113,7 @@ class RunCopierTest {
     @Test
     void aBlockBeyondItsPlaneOrAStretchBeyondItsBufferIsRefused() {
         try (Arena arena = Arena.ofConfined()) {
-            MemorySegment plane = arena.allocate(1024).asSlice(0, 256);
-            List<Memory.Area> planes = List.of(new Memory.Area(plane.address(), 64, 64, plane));
-            Memory memory = new Memory(HostDevice.DIRECT, 1, 4, planes).owned();
-            Runs runs = new Runs(memory, planes, new int[] {2, 0, 4}, 0, 3, null);
+            Runs runs = blocksOf64Bytes(arena.allocate(1024).asSlice(0, 256), 2, 0, 4);
             MemorySegment buffer = arena.allocate(1024).asSlice(0, 192);
             assertThrows(IndexOutOfBoundsException.class, () -> runs.cursor(0).copyTo(buffer, 0, 192));
             assertThrows(IndexOutOfBoundsException.class, () -> runs.cursor(128).copyTo(buffer, 0, 64));
@@ -123,10 +125,7 @@ class RunCopierTest {
     @Test
     void aGroupedRunThatEndsBeyondItsPlaneIsRefused() {
         try (Arena arena = Arena.ofConfined()) {
-            MemorySegment plane = arena.allocate(1024).asSlice(0, 255);
-            List<Memory.Area> planes = List.of(new Memory.Area(plane.address(), 64, 64, plane));
-            Memory memory = new Memory(HostDevice.DIRECT, 1, 4, planes).owned();
-            Runs runs = new Runs(memory, planes, new int[] {1, 3}, 0, 2, null);
+            Runs runs = blocksOf64Bytes(arena.allocate(1024).asSlice(0, 255), 1, 3);
             MemorySegment buffer = Arena.global().allocate(128);
             assertThrows(IndexOutOfBoundsException.class, () -> runs.cursor(0).copyTo(buffer, 0, 128));
             assertThrows(IndexOutOfBoundsException.class, () -> runs.cursor(0).copyFrom(buffer, 0, 128));
