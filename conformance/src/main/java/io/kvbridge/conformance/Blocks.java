@@ -3,7 +3,7 @@ package io.kvbridge.conformance;
 import io.kvbridge.Lease;
 import io.kvbridge.Pool;
 import io.kvbridge.View;
-import io.kvbridge.conformance.worker.Engine;
+import io.kvbridge.conformance.worker.WorkerApi;
 import java.util.ArrayList;
 import java.util.Collections;
 import java.util.List;
@@ -13,46 +13,46 @@ import java.util.stream.Collectors;
 import java.util.stream.IntStream;
 import org.jspecify.annotations.Nullable;
 
-/** A lease in a worker, what it should hold, and the allocator that waits to take it. */
+/** A lease in a worker, with the contents that its blocks should have before and after their release. */
 final class Blocks {
-    final Party party;
+    final Endpoint endpoint;
     final Pool pool;
     final int[] ids;
     final Lease lease;
-    /** What a source's blocks were filled with. */
+    /** The seed that a source's blocks were filled with. */
     final int seed;
-    /** What the allocator fills them with once they are back. */
+    /** The seed that they are filled with once released. A late write shows as a change to it. */
     final int marker;
 
     private final Pool memory;
     private final int slices;
-    private Engine.@Nullable Reuse reuse;
+    private WorkerApi.@Nullable Reuse reuse;
     private boolean marked;
 
     /** {@code memory} is the pool through which the bytes are seen: {@code pool} itself, or the one that it adopted. */
-    Blocks(Party party, Pool pool, Pool memory, int count) {
-        this.party = party;
+    Blocks(Endpoint endpoint, Pool pool, Pool memory, int count) {
+        this.endpoint = endpoint;
         this.pool = pool;
         this.memory = memory;
-        seed = party.scene.seed();
-        marker = party.scene.seed();
+        seed = endpoint.run.seed();
+        marker = endpoint.run.seed();
         List<Integer> all =
                 IntStream.range(0, pool.blockCount()).boxed().collect(Collectors.toCollection(ArrayList::new));
         Collections.shuffle(all, new Random(seed));
         ids = all.stream().limit(count).mapToInt(Integer::intValue).toArray();
         lease = pool.claim(ids);
         slices = count * lease.view().planeCount();
-        if (party.role == Role.SOURCE) {
-            party.engine.fill(memory, ids, seed);
+        if (endpoint.role == Role.SOURCE) {
+            endpoint.api.fill(memory, ids, seed);
         }
-        party.blocks.add(this);
+        endpoint.blocks.add(this);
     }
 
-    /** Checks the marker for the last time, and holds blocks of the same pool anew. */
-    Blocks again() {
+    /** Checks the marker for the last time, and returns a new lease of as many blocks from the same pool. */
+    Blocks renew() {
         checkMarker();
-        party.blocks.remove(this);
-        return new Blocks(party, pool, memory, ids.length);
+        endpoint.blocks.remove(this);
+        return new Blocks(endpoint, pool, memory, ids.length);
     }
 
     List<Object> remoteObjects() {
@@ -69,7 +69,7 @@ final class Blocks {
 
     /** How many slices hold the source's data. */
     int arrivedFrom(Blocks source) {
-        return party.engine.matching(memory, ids, source.seed);
+        return endpoint.api.matching(memory, ids, source.seed);
     }
 
     void checkArrivedFrom(Blocks source) {
@@ -81,40 +81,40 @@ final class Blocks {
                 matching == slices, when + ", only " + matching + " of " + slices + " slices held the granted data");
     }
 
-    /** Closes the lease, and has an allocator fill the blocks with a marker the moment that they come back. */
-    void handBack(Blocks source) {
-        reuse = party.engine.reuse(lease, source.seed, marker);
+    /** Closes the lease, and has the worker fill the blocks with the marker as soon as they are released. */
+    void closeAndReuse(Blocks source) {
+        reuse = endpoint.api.reuse(lease, source.seed, marker);
     }
 
-    boolean back() {
+    boolean released() {
         return Objects.requireNonNull(reuse).done();
     }
 
-    Engine.Reuse awaitBack() {
-        party.scene.eventually("the " + party.role + "'s blocks come back", this::back);
+    WorkerApi.Reuse awaitReleased() {
+        endpoint.run.eventually("the " + endpoint.role + "'s blocks come back", this::released);
         return Objects.requireNonNull(reuse);
     }
 
     void checkHeld(String because) {
         Violation.EARLY_RELEASE.unless(
-                !back() && pool.heldBlocks() >= ids.length,
-                "the " + party.role + "'s blocks came back although " + because);
+                !released() && pool.heldBlocks() >= ids.length,
+                "the " + endpoint.role + "'s blocks came back although " + because);
     }
 
     /** Reuses memory that a retired pool or a closed bridge has given back. */
     void mark() {
-        party.engine.fill(memory, ids, marker);
+        endpoint.api.fill(memory, ids, marker);
         marked = true;
     }
 
     void checkMarker() {
         if (reuse != null) {
-            awaitBack();
+            awaitReleased();
         } else if (!marked) {
             return;
         }
-        int changed = slices - party.engine.matching(memory, ids, marker);
+        int changed = slices - endpoint.api.matching(memory, ids, marker);
         Violation.LATE_WRITE.unless(
-                changed == 0, changed + " of the " + party.role + "'s slices changed after their blocks came back");
+                changed == 0, changed + " of the " + endpoint.role + "'s slices changed after their blocks came back");
     }
 }

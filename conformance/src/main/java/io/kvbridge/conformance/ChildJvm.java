@@ -15,7 +15,7 @@ public final class ChildJvm implements AutoCloseable {
     // A frozen child cannot watch its parent, and a parent that gets SIGKILL runs no hook. So a shell waits on a pipe
     // that only the parent holds, and kills the child when it ends. It sends the other signals too, which saves a
     // fork for each. It ignores the signals that a terminal sends to the whole group, so that it is the last to go.
-    private static final String GUARDIAN = """
+    private static final String WATCHDOG = """
             trap '' HUP INT PIPE QUIT TERM
             read -r pid || exit
             while read -r signal; do kill -s "$signal" "$pid"; echo $?; done
@@ -24,32 +24,32 @@ public final class ChildJvm implements AutoCloseable {
     private static final Duration FREEZE_LIMIT = Duration.ofMinutes(1);
 
     private final Process process;
-    private final Process guardian;
+    private final Process watchdog;
     private final Writer signals;
     private final BufferedReader answers;
 
-    private ChildJvm(Process process, Process guardian) {
+    private ChildJvm(Process process, Process watchdog) {
         this.process = process;
-        this.guardian = guardian;
-        signals = guardian.outputWriter(StandardCharsets.US_ASCII);
-        answers = guardian.inputReader(StandardCharsets.US_ASCII);
+        this.watchdog = watchdog;
+        signals = watchdog.outputWriter(StandardCharsets.US_ASCII);
+        answers = watchdog.inputReader(StandardCharsets.US_ASCII);
     }
 
     /** Starts what {@link JvmCommand#builder} describes. */
     public static ChildJvm start(ProcessBuilder command) throws IOException {
-        Process guardian = new ProcessBuilder("/bin/sh", "-c", GUARDIAN)
+        Process watchdog = new ProcessBuilder("/bin/sh", "-c", WATCHDOG)
                 .redirectError(ProcessBuilder.Redirect.DISCARD)
                 .start();
         Process process = null;
         try {
             process = command.start();
-            ChildJvm child = new ChildJvm(process, guardian);
+            ChildJvm child = new ChildJvm(process, watchdog);
             child.tell(Long.toString(process.pid()));
-            // Once the child is gone its pid may name a stranger.
-            var _ = process.onExit().thenRun(guardian::destroyForcibly);
+            // Once the child is gone, another process may get its pid.
+            var _ = process.onExit().thenRun(watchdog::destroyForcibly);
             return child;
         } catch (IOException | RuntimeException e) {
-            guardian.destroyForcibly();
+            watchdog.destroyForcibly();
             if (process != null) {
                 process.destroyForcibly();
             }
@@ -80,9 +80,9 @@ public final class ChildJvm implements AutoCloseable {
 
     /** Kills the child, frozen or not, and returns once it is gone. An interrupt does not cut the wait short. */
     public void kill() {
-        guardian.destroyForcibly();
+        watchdog.destroyForcibly();
         process.destroyForcibly().onExit().join();
-        guardian.onExit().join();
+        watchdog.onExit().join();
     }
 
     /** The same as {@link #kill}. */

@@ -9,7 +9,7 @@ import io.kvbridge.Reason;
 import io.kvbridge.Ticket;
 import io.kvbridge.Transfer;
 import io.kvbridge.View;
-import io.kvbridge.conformance.worker.Engine;
+import io.kvbridge.conformance.worker.WorkerApi;
 import java.time.Duration;
 import java.util.EnumMap;
 import java.util.HashSet;
@@ -18,29 +18,31 @@ import java.util.Objects;
 import java.util.Set;
 import java.util.function.BooleanSupplier;
 
-/** One grant and its one transfer, used as an engine would: each side closes its lease at once, and reuses the blocks. */
+/**
+ * One grant and its one transfer, used as an engine would: each side closes its lease at once, and reuses the blocks.
+ */
 final class Handoff {
-    final Scene scene;
+    final CaseRun run;
     final Mode mode;
     final Blocks from;
     final Blocks to;
     private final Map<Role, Duration> deadlines = new EnumMap<>(Role.class);
-    private final Map<Role, Engine.Latch> gates = new EnumMap<>(Role.class);
+    private final Map<Role, WorkerApi.Latch> gates = new EnumMap<>(Role.class);
     private final Map<Role, Operation> operations = new EnumMap<>(Role.class);
-    private final Map<Role, Engine.Watch> watches = new EnumMap<>(Role.class);
-    private final Set<Role> keeping = new HashSet<>();
+    private final Map<Role, WorkerApi.Watch> watches = new EnumMap<>(Role.class);
+    private final Set<Role> leaseLeftOpen = new HashSet<>();
     private String ticket = "";
 
-    Handoff(Scene scene, Mode mode) {
-        this(scene, mode, scene.blocks());
+    Handoff(CaseRun run, Mode mode) {
+        this(run, mode, run.blocks());
     }
 
-    Handoff(Scene scene, Mode mode, int blocks) {
-        this(mode, scene.source().take(blocks), scene.destination().take(blocks));
+    Handoff(CaseRun run, Mode mode, int blocks) {
+        this(mode, run.source().take(blocks), run.destination().take(blocks));
     }
 
     Handoff(Mode mode, Blocks from, Blocks to) {
-        scene = from.party.scene;
+        run = from.endpoint.run;
         this.mode = mode;
         this.from = from;
         this.to = to;
@@ -50,15 +52,15 @@ final class Handoff {
         return role == Role.SOURCE ? from : to;
     }
 
-    Party party(Role role) {
-        return blocks(role).party;
+    Endpoint endpoint(Role role) {
+        return blocks(role).endpoint;
     }
 
     Operation operation(Role role) {
         return Objects.requireNonNull(operations.get(role));
     }
 
-    Engine.Watch watch(Role role) {
+    WorkerApi.Watch watch(Role role) {
         return Objects.requireNonNull(watches.get(role));
     }
 
@@ -71,21 +73,21 @@ final class Handoff {
         return this;
     }
 
-    /** Leaves a side's lease open, for a case that takes its memory back in another way. */
-    Handoff keep(Role role) {
-        keeping.add(role);
+    /** Leaves a side's lease open, for a case that retires the pool or closes the bridge instead. */
+    Handoff leaveLeaseOpen(Role role) {
+        leaseLeftOpen.add(role);
         return this;
     }
 
     /** Splits the grant into its first plane and the rest, and puts the rest behind a gate on one side. */
-    Engine.Latch gate(Role role) {
-        Engine.Latch latch = party(role).engine.latch();
+    WorkerApi.Latch gate(Role role) {
+        WorkerApi.Latch latch = endpoint(role).api.latch();
         gates.put(role, latch);
         return latch;
     }
 
     void grant() {
-        Bridge bridge = party(mode.owner).bridge;
+        Bridge bridge = endpoint(mode.owner).bridge;
         Grant grant = mode == Mode.READ
                 ? bridge.grantRead(options(mode.owner), views(mode.owner))
                 : bridge.grantWrite(options(mode.owner), views(mode.owner));
@@ -94,8 +96,8 @@ final class Handoff {
     }
 
     void use() {
-        Party holder = party(mode.holder());
-        Ticket decoded = holder.engine.decode(ticket);
+        Endpoint holder = endpoint(mode.holder());
+        Ticket decoded = holder.api.decode(ticket);
         follow(
                 holder.role,
                 mode == Mode.READ
@@ -105,8 +107,8 @@ final class Handoff {
 
     /** Uses the ticket for one copy, which it returns, and leaves the transfer unfinished. */
     Operation useWithoutFinishing() {
-        Party holder = party(mode.holder());
-        Transfer transfer = holder.bridge.open(holder.engine.decode(ticket), options(holder.role));
+        Endpoint holder = endpoint(mode.holder());
+        Transfer transfer = holder.bridge.open(holder.api.decode(ticket), options(holder.role));
         try {
             return mode == Mode.READ
                     ? transfer.copy(transfer.part(0), to.view())
@@ -133,18 +135,20 @@ final class Handoff {
 
     /** Starts, and proves by the destination's memory that some of the copy has arrived and some has not. */
     boolean holdAt(long bytes) {
-        to.party.valve.shutAfter(bytes);
+        to.endpoint.valve.shutAfter(bytes);
         start();
-        if (!reaches("the valve", () -> to.party.valve.holding() && to.arrivedFrom(from) > 0)) {
+        if (!reaches("the valve", () -> to.endpoint.valve.holding() && to.arrivedFrom(from) > 0)) {
             return false;
         }
         Violation.WRONG_OUTCOME.unless(to.arrivedFrom(from) < to.slices(), "the whole copy passed a shut valve");
         return true;
     }
 
-    /** Waits for a state, and says whether it came while the destination, and any side with a deadline, had no verdict. */
+    /**
+     * Waits for a state, and says whether it came while the destination, and any side with a deadline, had no verdict.
+     */
     boolean reaches(String what, BooleanSupplier state) {
-        scene.eventually("the copy reaches " + what, () -> decided() || state.getAsBoolean());
+        run.eventually("the copy reaches " + what, () -> decided() || state.getAsBoolean());
         return !decided();
     }
 
@@ -156,50 +160,49 @@ final class Handoff {
 
     /** Waits until a side has settled and has its blocks back, and checks its outcome against its memory. */
     Outcome end(Role role, Reason... allowed) {
-        Engine.Watch watch = watch(role);
-        Outcome outcome = scene.await("the " + role + " settles", watch::settled);
-        Outcome verdict = scene.await("the " + role + " has a verdict", watch::verdict);
+        WorkerApi.Watch watch = watch(role);
+        Outcome outcome = run.await("the " + role + " settles", watch::settled);
+        Outcome verdict = run.await("the " + role + " has a verdict", watch::verdict);
         Violation.CHANGED_VERDICT.unless(
                 verdict.reason() == outcome.reason(), "the " + role + "'s " + verdict + " became " + outcome);
-        if (!keeping.contains(role)) {
-            int matched = blocks(role).awaitBack().matchedAtRelease();
+        if (!leaseLeftOpen.contains(role)) {
+            int matched = blocks(role).awaitReleased().matchedAtRelease();
             if (outcome.succeeded()) {
                 blocks(role).checkAll(matched, "when the " + role + "'s blocks came back from a success");
             }
         }
-        return scene.expect("the " + role, outcome, allowed);
+        return run.expect("the " + role, outcome, allowed);
     }
 
     void succeed() {
         Outcome outcome = end(Role.DESTINATION, Reason.NONE);
         end(Role.SOURCE, Reason.NONE);
         Violation.WRONG_OUTCOME.unless(
-                outcome.path().startsWith(scene.subject.path) && outcome.path().contains(scene.subject.expectedPath),
-                "the path is " + outcome.path() + ", not " + scene.subject.path + " " + scene.subject.expectedPath);
+                outcome.path().startsWith(run.subject.path) && outcome.path().contains(run.subject.expectedPath),
+                "the path is " + outcome.path() + ", not " + run.subject.path + " " + run.subject.expectedPath);
     }
 
-    /** Ends a handoff whose outcome does not matter. The promise still does. */
+    /** Cancels both sides and accepts any outcome, but still checks the bytes of a success. */
     void abandon() {
-        scene.wake();
+        run.resumeAll();
         operations.values().forEach(Operation::cancel);
         for (Role role : operations.keySet()) {
             end(
                     role,
-                    scene.await("the " + role + " settles", watch(role)::settled)
-                            .reason());
+                    run.await("the " + role + " settles", watch(role)::settled).reason());
         }
     }
 
     private void follow(Role role, Operation operation) {
         operations.put(role, operation);
-        watches.put(role, party(role).engine.watch(operation));
-        if (!keeping.contains(role)) {
-            blocks(role).handBack(from);
+        watches.put(role, endpoint(role).api.watch(operation));
+        if (!leaseLeftOpen.contains(role)) {
+            blocks(role).closeAndReuse(from);
         }
     }
 
     private Options options(Role role) {
-        return party(role).within(deadlines.getOrDefault(role, Scene.NEVER));
+        return endpoint(role).within(deadlines.getOrDefault(role, CaseRun.NEVER));
     }
 
     private View[] views(Role role) {
@@ -208,7 +211,7 @@ final class Handoff {
             return new View[] {view};
         }
         View rest = view.planeRange(1, view.planeCount());
-        Engine.Latch gate = gates.get(role);
+        WorkerApi.Latch gate = gates.get(role);
         return new View[] {view.planes(0), gate == null ? rest : gate.guard(rest)};
     }
 }

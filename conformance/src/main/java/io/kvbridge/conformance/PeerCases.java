@@ -15,19 +15,19 @@ final class PeerCases {
         for (Mode mode : Mode.values()) {
             for (Role role : Role.values()) {
                 String frozen = mode + "." + role + "-freezes.";
-                for (Fault fault : Fault.values()) {
-                    cases.add(new Case(frozen + "peer-" + fault.verb, scene -> {
-                        freeze(() -> new Handoff(scene, mode), role, fault);
-                        scene.flush(mode);
+                for (Abort abort : Abort.values()) {
+                    cases.add(new Case(frozen + "peer-" + abort.verb, run -> {
+                        freeze(() -> new Handoff(run, mode), role, abort);
+                        run.verifyPath(mode);
                     }));
                 }
-                cases.add(new Case(frozen + "and-goes-on", scene -> pause(new Handoff(scene, mode), role)));
+                cases.add(new Case(frozen + "and-goes-on", run -> pause(new Handoff(run, mode), role)));
             }
-            cases.add(new Case(mode + ".old-ticket-fails-after-a-restart", scene -> oldTicket(scene, mode)));
+            cases.add(new Case(mode + ".old-ticket-fails-after-a-restart", run -> oldTicket(run, mode)));
         }
         for (Mode mode : Mode.values()) {
             for (Role role : Role.values()) {
-                cases.add(new Case(mode + "." + role + "-is-killed.and-restarts", scene -> restart(scene, mode, role)));
+                cases.add(new Case(mode + "." + role + "-is-killed.and-restarts", run -> restart(run, mode, role)));
             }
         }
         cases.add(new Case("process.keeps-its-signals-and-exits-cleanly", PeerCases::cleanExit));
@@ -35,45 +35,47 @@ final class PeerCases {
     }
 
     /** Freezes one side in mid-copy. The other gets its blocks back alone, and then the frozen one wakes. */
-    static Handoff freeze(Supplier<Handoff> handoffs, Role frozen, Fault fault) {
-        Role victim = frozen.other();
-        Handoff handoff = fault.prepare(victim, handoffs, Handoff::holdMidCopy);
-        handoff.party(frozen).worker.freeze();
-        if (victim == Role.DESTINATION) {
+    static Handoff freeze(Supplier<Handoff> handoffs, Role frozen, Abort abort) {
+        Role aborting = frozen.other();
+        Handoff handoff = abort.prepare(aborting, handoffs, Handoff::holdMidCopy);
+        handoff.endpoint(frozen).worker.freeze();
+        if (aborting == Role.DESTINATION) {
             // From here on it is the real path that waits for the frozen source, with real reads posted.
-            handoff.to.party.valve.open();
+            handoff.to.endpoint.valve.open();
         }
-        fault.strike(handoff, victim);
-        // A pipe may hold the whole rest of the copy, with the source's word behind it.
-        handoff.end(victim, fault.own(), victim == Role.DESTINATION ? Reason.NONE : fault.own());
-        handoff.scene.wake();
-        handoff.end(frozen, fault.peers(), Reason.NONE);
+        abort.inject(handoff, aborting);
+        // A pipe may hold the whole rest of the copy, and the source's confirm.
+        handoff.end(aborting, abort.ownReason(), aborting == Role.DESTINATION ? Reason.NONE : abort.ownReason());
+        handoff.run.resumeAll();
+        handoff.end(frozen, abort.peerReason(), Reason.NONE);
         return handoff;
     }
 
     static void pause(Handoff handoff, Role frozen) {
         handoff.startAndHold();
-        handoff.party(frozen).worker.freeze();
+        handoff.endpoint(frozen).worker.freeze();
         if (frozen == Role.SOURCE) {
-            handoff.to.party.valve.open();
+            handoff.to.endpoint.valve.open();
         }
-        handoff.scene.wake();
+        handoff.run.resumeAll();
         handoff.succeed();
     }
 
-    /** The new owner has the old one's port, and a live grant of the same shape, which is its first as well. */
-    private static void oldTicket(Scene scene, Mode mode) {
-        Party owner = scene.party(mode.owner);
-        Handoff old = new Handoff(scene, mode, 8).keep(mode.owner);
+    /**
+     * The new owner gets the old one's port and makes the same first grant, so only the incarnation tells them apart.
+     */
+    private static void oldTicket(CaseRun run, Mode mode) {
+        Endpoint owner = run.endpoint(mode.owner);
+        Handoff old = new Handoff(run, mode, 8).leaveLeaseOpen(mode.owner);
         old.grant();
         int port = owner.port();
         owner.close();
-        scene.restart(mode.owner, port);
-        staleAgainstALiveGrant(old);
+        run.restart(mode.owner, port);
+        checkOldTicketIsStale(old);
     }
 
-    private static void staleAgainstALiveGrant(Handoff old) {
-        Handoff fresh = new Handoff(old.scene, old.mode, 8);
+    private static void checkOldTicketIsStale(Handoff old) {
+        Handoff fresh = new Handoff(old.run, old.mode, 8);
         fresh.grant();
         old.use();
         old.end(old.mode.holder(), Reason.STALE_TICKET);
@@ -84,49 +86,49 @@ final class PeerCases {
     /** Kills one side in mid-copy. The other has no deadline, and gets its blocks back all the same. */
     static void kill(Handoff handoff, Role killed) {
         handoff.startAndHold();
-        handoff.party(killed).worker.kill();
+        handoff.endpoint(killed).worker.kill();
         if (killed == Role.SOURCE) {
-            handoff.to.party.valve.open();
+            handoff.to.endpoint.valve.open();
         } else {
-            handoff.from.party.readerKilled();
+            handoff.from.endpoint.readerKilled();
         }
         handoff.end(killed.other(), Reason.PEER_LOST, killed == Role.SOURCE ? Reason.NONE : Reason.PEER_LOST);
     }
 
-    private static void restart(Scene scene, Mode mode, Role killed) {
+    private static void restart(CaseRun run, Mode mode, Role killed) {
         if (killed == Role.DESTINATION) {
-            scene.flush(mode);
-            if (!scene.source().valve.stopsReaders()) {
-                // This source's close waits so long for a proof that it may never get.
-                scene.source().finish();
-                scene.drainTimeout = scene.subject.scaled(Duration.ofSeconds(3));
-                scene.restart(Role.SOURCE, 0);
-                scene.drainTimeout = Scene.NEVER;
+            run.verifyPath(mode);
+            if (!run.source().valve.stopsReaders()) {
+                // The source's close waits out the drain deadline if it gets no proof, so give it a short one.
+                run.source().finish();
+                run.drainTimeout = run.subject.scaled(Duration.ofSeconds(3));
+                run.restart(Role.SOURCE, 0);
+                run.drainTimeout = CaseRun.NEVER;
             }
         }
-        int port = scene.party(killed).port();
-        Handoff old = new Handoff(scene, mode, 8);
+        int port = run.endpoint(killed).port();
+        Handoff old = new Handoff(run, mode, 8);
         if (killed == mode.owner) {
             old.grant();
         }
-        kill(new Handoff(scene, mode), killed);
-        scene.restart(killed, port);
+        kill(new Handoff(run, mode), killed);
+        run.restart(killed, port);
         if (killed == mode.owner) {
-            staleAgainstALiveGrant(old);
+            checkOldTicketIsStale(old);
         }
-        scene.flush(mode);
+        run.verifyPath(mode);
     }
 
-    private static void cleanExit(Scene scene) {
-        scene.flush(Mode.READ);
-        List<Worker> workers = List.of(scene.source().worker, scene.destination().worker);
-        for (Worker worker : workers) {
-            Violation.WRONG_OUTCOME.unless(worker.engine.survivesNullPointer(), "null was dereferenced unnoticed");
+    private static void cleanExit(CaseRun run) {
+        run.verifyPath(Mode.READ);
+        List<Worker> both = List.of(run.source().worker, run.destination().worker);
+        for (Worker worker : both) {
+            Violation.WRONG_OUTCOME.unless(worker.api.survivesNullPointer(), "null was dereferenced unnoticed");
         }
-        scene.finish();
-        for (Worker worker : workers) {
+        run.finish();
+        for (Worker worker : both) {
             int status = worker.exit();
-            Violation.WRONG_OUTCOME.unless(status == 0, "a worker exited with " + status + ": " + worker.link.log());
+            Violation.WRONG_OUTCOME.unless(status == 0, "a worker exited with " + status + ": " + worker.channel.log());
         }
     }
 }

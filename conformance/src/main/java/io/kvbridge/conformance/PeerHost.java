@@ -26,12 +26,12 @@ public final class PeerHost implements Function<String, String>, AutoCloseable {
     private boolean closed;
 
     private static final class Hosted {
-        final Link link;
+        final WorkerChannel channel;
         final Duration idleLimit;
         volatile long usedNanos = System.nanoTime();
 
-        Hosted(Link link, Duration idleLimit) {
-            this.link = link;
+        Hosted(WorkerChannel channel, Duration idleLimit) {
+            this.channel = channel;
             this.idleLimit = idleLimit;
         }
     }
@@ -67,17 +67,17 @@ public final class PeerHost implements Function<String, String>, AutoCloseable {
         worker.usedNanos = System.nanoTime();
         switch (verb) {
             case "call" -> {
-                return worker.link.call(words.getLast());
+                return worker.channel.call(words.getLast());
             }
             case "log" -> {
-                return worker.link.log();
+                return worker.channel.log();
             }
             case "exit" -> {
                 workers.remove(id);
-                return worker.link.exit() + " " + worker.link.log();
+                return worker.channel.exit() + " " + worker.channel.log();
             }
-            case "freeze" -> worker.link.freeze();
-            case "thaw" -> worker.link.thaw();
+            case "freeze" -> worker.channel.freeze();
+            case "thaw" -> worker.channel.thaw();
             case "kill" -> end(id);
             default -> throw new IllegalArgumentException("this peer does not know the message's verb");
         }
@@ -87,10 +87,10 @@ public final class PeerHost implements Function<String, String>, AutoCloseable {
     private synchronized String start(String path, Side chosen, String host, Duration limit) {
         if (closed || workers.size() >= MAX_WORKERS) {
             throw new IllegalStateException(
-                    closed ? "this peer is closing" : "this peer runs its most workers, " + MAX_WORKERS);
+                    closed ? "this peer is closing" : "this peer already runs " + MAX_WORKERS + " workers, its limit");
         }
         String id = UUID.randomUUID().toString();
-        workers.put(id, new Hosted(new ChildLink(path, chosen, host, secret, limit), limit.multipliedBy(5)));
+        workers.put(id, new Hosted(new ChildChannel(path, chosen, host, secret, limit), limit.multipliedBy(5)));
         endWhenIdle(id);
         return id;
     }
@@ -112,7 +112,7 @@ public final class PeerHost implements Function<String, String>, AutoCloseable {
     private void end(String id) {
         Hosted worker = workers.remove(id);
         if (worker != null) {
-            worker.link.kill();
+            worker.channel.kill();
         }
     }
 

@@ -11,19 +11,19 @@ final class ReleaseTimes {
 
     private ReleaseTimes() {}
 
-    static void run(Scene scene, int rounds) {
-        scene.grace = GRACE;
+    static void run(CaseRun run, int rounds) {
+        run.grace = GRACE;
         for (Mode mode : Mode.values()) {
             for (Role role : Role.values()) {
                 double[] millis = new double[rounds];
-                Handoff handoff = new Handoff(scene, mode);
+                Handoff handoff = new Handoff(run, mode);
                 for (int round = 0; round < rounds; round++) {
-                    Handoff next = round == 0 ? handoff : new Handoff(mode, handoff.from.again(), handoff.to.again());
+                    Handoff next = round == 0 ? handoff : new Handoff(mode, handoff.from.renew(), handoff.to.renew());
                     millis[round] = measure(next, role);
                     handoff = next;
                 }
                 Arrays.sort(millis);
-                scene.note(String.format(
+                run.note(String.format(
                         Locale.ROOT,
                         "%s %s: median %.1f ms, most %.1f ms",
                         mode,
@@ -32,16 +32,16 @@ final class ReleaseTimes {
                         millis[rounds - 1]));
             }
         }
-        scene.note(rounds + " rounds each, with a grace of " + GRACE.toMillis() + " ms");
+        run.note(rounds + " rounds each, with a grace of " + GRACE.toMillis() + " ms");
     }
 
     private static double measure(Handoff handoff, Role role) {
         handoff.startAndHold();
-        handoff.party(role.other()).worker.freeze();
+        handoff.endpoint(role.other()).worker.freeze();
         long cancelledNanos =
-                handoff.party(role).engine.openAndCancel(handoff.party(role).valve, handoff.operation(role));
+                handoff.endpoint(role).api.openAndCancel(handoff.endpoint(role).valve, handoff.operation(role));
         handoff.end(role, Reason.CANCELLED, Reason.NONE);
-        double millis = (handoff.blocks(role).awaitBack().releasedNanos() - cancelledNanos) / 1e6;
+        double millis = (handoff.blocks(role).awaitReleased().releasedNanos() - cancelledNanos) / 1e6;
         handoff.abandon();
         return millis;
     }

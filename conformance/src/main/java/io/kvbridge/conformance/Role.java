@@ -2,7 +2,7 @@ package io.kvbridge.conformance;
 
 import java.util.Locale;
 
-/** Which way a side faces. */
+/** Whether a side sends the bytes or receives them. */
 enum Role {
     SOURCE,
     DESTINATION;

@@ -13,37 +13,39 @@ final class ShutdownCases {
         List<Case> cases = new ArrayList<>();
         for (Mode mode : Mode.values()) {
             for (Role role : Role.values()) {
-                cases.add(new Case(mode + "." + role + "-retires.mid-copy", scene -> letGo(scene, mode, role, false)));
-                cases.add(new Case(mode + "." + role + "-closes.mid-copy", scene -> letGo(scene, mode, role, true)));
+                cases.add(new Case(
+                        mode + "." + role + "-retires.mid-copy", run -> releaseMemory(run, mode, role, false)));
+                cases.add(
+                        new Case(mode + "." + role + "-closes.mid-copy", run -> releaseMemory(run, mode, role, true)));
             }
         }
         return cases;
     }
 
-    private static void letGo(Scene scene, Mode mode, Role role, boolean close) {
-        int count = scene.blocks();
-        Pool memory = scene.another(role).node.allocate(Scene.PLANES, Scene.BLOCK_BYTES, count);
-        Party party = scene.party(role);
-        Blocks own = new Blocks(party, party.node.adopt(memory), memory, count);
-        Blocks peers = scene.party(role.other()).take(count);
-        Handoff handoff =
-                (role == Role.SOURCE ? new Handoff(mode, own, peers) : new Handoff(mode, peers, own)).keep(role);
+    private static void releaseMemory(CaseRun run, Mode mode, Role role, boolean close) {
+        int count = run.blocks();
+        Pool memory = run.another(role).handle.allocate(CaseRun.PLANES, CaseRun.BLOCK_BYTES, count);
+        Endpoint endpoint = run.endpoint(role);
+        Blocks own = new Blocks(endpoint, endpoint.handle.adopt(memory), memory, count);
+        Blocks peers = run.endpoint(role.other()).take(count);
+        Handoff handoff = (role == Role.SOURCE ? new Handoff(mode, own, peers) : new Handoff(mode, peers, own))
+                .leaveLeaseOpen(role);
         handoff.startAndHold();
         if (close) {
-            party.close();
-            Violation.LEAK.unless(party.bridge.healthy(), "close found no proof, although its peer is running");
+            endpoint.close();
+            Violation.LEAK.unless(endpoint.bridge.healthy(), "close found no proof, although its peer is running");
         } else {
-            party.succeed("retire", own.pool.retire());
+            endpoint.succeed("retire", own.pool.retire());
         }
         Violation.EARLY_RELEASE.unless(handoff.operation(role).poll().isPresent(), "the memory came back under a copy");
         own.mark();
         handoff.end(role, Reason.CLOSED);
         handoff.end(role.other(), Reason.PEER_CANCELLED);
         if (close) {
-            party.valve.open();
-            scene.restart(role, 0);
+            endpoint.valve.open();
+            run.restart(role, 0);
         }
-        scene.flush(mode);
+        run.verifyPath(mode);
         own.checkMarker();
     }
 }

@@ -57,12 +57,15 @@ public final class Side {
         return with(copy -> copy.commandPrefix.addAll(List.of(words)));
     }
 
-    /** The address, with no port, that this side listens on. By default: loopback, or the one that faces a peer. */
+    /**
+     * The address, with no port, that this side listens on. By default: loopback, or the one that a peer on another
+     * node can reach.
+     */
     public Side listenOn(String host) {
         return with(copy -> copy.listenHost = host);
     }
 
-    /** This side's way to start a worker, on another device. */
+    /** A copy of this side with another device. */
     Side on(String otherKind, int otherIndex) {
         Side copy = new Side(otherKind, otherIndex);
         copy.options.putAll(options);

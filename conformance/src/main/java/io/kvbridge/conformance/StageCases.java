@@ -2,7 +2,7 @@ package io.kvbridge.conformance;
 
 import io.kvbridge.Operation;
 import io.kvbridge.Reason;
-import io.kvbridge.conformance.worker.Engine;
+import io.kvbridge.conformance.worker.WorkerApi;
 import java.util.ArrayList;
 import java.util.LinkedHashMap;
 import java.util.List;
@@ -11,16 +11,16 @@ import java.util.function.Consumer;
 
 /** Cancel and timeout, by either side, at every stage of a read and of a push. */
 final class StageCases {
-    private final Scene scene;
+    private final CaseRun run;
     private final Mode mode;
-    private final Role victim;
-    private final Fault fault;
+    private final Role aborting;
+    private final Abort abort;
 
-    StageCases(Scene scene, Mode mode, Role victim, Fault fault) {
-        this.scene = scene;
+    StageCases(CaseRun run, Mode mode, Role aborting, Abort abort) {
+        this.run = run;
         this.mode = mode;
-        this.victim = victim;
-        this.fault = fault;
+        this.aborting = aborting;
+        this.abort = abort;
     }
 
     static List<Case> all() {
@@ -32,116 +32,117 @@ final class StageCases {
         stages.put("after-the-confirm", StageCases::afterTheConfirm);
         List<Case> cases = new ArrayList<>();
         for (Mode mode : Mode.values()) {
-            for (Role victim : Role.values()) {
-                for (Fault fault : Fault.values()) {
+            for (Role aborting : Role.values()) {
+                for (Abort abort : Abort.values()) {
                     stages.forEach((stage, steps) ->
-                            cases.add(new Case(mode + "." + victim + "-" + fault.verb + "." + stage, scene -> {
-                                steps.accept(new StageCases(scene, mode, victim, fault));
-                                scene.flush(mode);
+                            cases.add(new Case(mode + "." + aborting + "-" + abort.verb + "." + stage, run -> {
+                                steps.accept(new StageCases(run, mode, aborting, abort));
+                                run.verifyPath(mode);
                             })));
                 }
             }
-            cases.add(new Case(mode + ".destination-cancels.at-full-speed", scene -> atFullSpeed(scene, mode)));
+            cases.add(new Case(mode + ".destination-cancels.at-full-speed", run -> atFullSpeed(run, mode)));
         }
         return cases;
     }
 
     /** Stages at which no byte moves need few blocks. */
     private Handoff small() {
-        return new Handoff(scene, mode, 8);
+        return new Handoff(run, mode, 8);
     }
 
     private void beforeAdmission() {
-        Handoff handoff = fault.prepare(victim, this::small, _ -> true);
+        Handoff handoff = abort.prepare(aborting, this::small, _ -> true);
         handoff.grant();
-        if (victim == mode.owner) {
-            fault.strike(handoff, victim);
-            handoff.end(victim, fault.own());
+        if (aborting == mode.owner) {
+            abort.inject(handoff, aborting);
+            handoff.end(aborting, abort.ownReason());
             handoff.use();
-            handoff.end(victim.other(), Reason.STALE_TICKET);
+            handoff.end(aborting.other(), Reason.STALE_TICKET);
         } else {
-            scene.party(mode.owner).worker.freeze();
+            run.endpoint(mode.owner).worker.freeze();
             handoff.use();
-            fault.strike(handoff, victim);
-            handoff.end(victim, fault.own());
+            abort.inject(handoff, aborting);
+            handoff.end(aborting, abort.ownReason());
             // The owner may never hear of a transfer that ended before it was admitted.
             handoff.abandon();
         }
-        Violation.WRONG_OUTCOME.unless(handoff.to.awaitBack().matchedAtRelease() == 0, "bytes moved with no admission");
+        Violation.WRONG_OUTCOME.unless(
+                handoff.to.awaitReleased().matchedAtRelease() == 0, "bytes moved with no admission");
     }
 
     private void behindAGate() {
-        List<Engine.Latch> latches = new ArrayList<>();
-        Handoff handoff = fault.prepare(victim, this::small, candidate -> {
+        List<WorkerApi.Latch> latches = new ArrayList<>();
+        Handoff handoff = abort.prepare(aborting, this::small, candidate -> {
             latches.add(candidate.gate(Role.SOURCE));
             candidate.start();
             return candidate.reaches(
                     "the gate", () -> candidate.to.arrivedFrom(candidate.from) >= candidate.to.ids.length);
         });
-        fault.endBoth(handoff, victim);
-        int arrived = handoff.to.awaitBack().matchedAtRelease();
+        abort.endBoth(handoff, aborting);
+        int arrived = handoff.to.awaitReleased().matchedAtRelease();
         Violation.WRONG_OUTCOME.unless(arrived <= handoff.to.ids.length, "bytes behind a shut gate were taken");
-        latches.forEach(Engine.Latch::open);
+        latches.forEach(WorkerApi.Latch::open);
     }
 
     private void midCopy() {
-        Handoff handoff = fault.prepare(victim, () -> new Handoff(scene, mode), Handoff::holdMidCopy);
-        fault.endBoth(handoff, victim);
+        Handoff handoff = abort.prepare(aborting, () -> new Handoff(run, mode), Handoff::holdMidCopy);
+        abort.endBoth(handoff, aborting);
     }
 
-    /** A puller has read every byte, and has yet to ask. A pipe has delivered all but the end of what was sent. */
+    /** Every byte has arrived, but a puller has not yet asked for the confirm, and a pipe has not yet delivered it. */
     private void beforeTheConfirm() {
-        Handoff handoff = fault.prepare(victim, this::small, candidate -> {
-            candidate.to.party.valve.shutAfter(candidate.to.view().totalBytes());
+        Handoff handoff = abort.prepare(aborting, this::small, candidate -> {
+            candidate.to.endpoint.valve.shutAfter(candidate.to.view().totalBytes());
             candidate.start();
-            return candidate.reaches("its last byte", candidate.to.party.valve::holding);
+            return candidate.reaches("its last byte", candidate.to.endpoint.valve::holding);
         });
-        fault.endBoth(handoff, victim);
+        abort.endBoth(handoff, aborting);
     }
 
     private void afterTheConfirm() {
         List<Operation> copies = new ArrayList<>();
-        Handoff handoff = fault.prepare(victim, this::small, candidate -> {
+        Handoff handoff = abort.prepare(aborting, this::small, candidate -> {
             candidate.grant();
             Operation copy = candidate.useWithoutFinishing();
             copies.add(copy);
-            return scene.await("the copy settles", copy::poll).succeeded();
+            return run.await("the copy settles", copy::poll).succeeded();
         });
-        fault.strike(handoff, victim);
-        Party holder = scene.party(mode.holder());
+        abort.inject(handoff, aborting);
+        Endpoint holder = run.endpoint(mode.holder());
         if (mode == Mode.READ) {
-            handoff.end(victim, fault.own());
-            handoff.end(victim.other(), fault.peers());
+            handoff.end(aborting, abort.ownReason());
+            handoff.end(aborting.other(), abort.peerReason());
         } else {
             // A write grant has succeeded once it is full, and its writer may still finish.
             handoff.end(Role.DESTINATION, Reason.NONE);
-            if (victim == Role.SOURCE) {
-                handoff.end(victim, fault.own());
+            if (aborting == Role.SOURCE) {
+                handoff.end(aborting, abort.ownReason());
             }
             handoff.abandon();
         }
         holder.succeed("confirmed copy", copies.getLast());
-        handoff.to.checkAll(handoff.to.awaitBack().matchedAtRelease(), "after a confirmed copy");
+        handoff.to.checkAll(handoff.to.awaitReleased().matchedAtRelease(), "after a confirmed copy");
     }
 
     /** With no valve in the way, the real path has reads or bytes in flight when it is told to stop. */
-    private static void atFullSpeed(Scene scene, Mode mode) {
+    private static void atFullSpeed(CaseRun run, Mode mode) {
         int rounds = 4;
         int cutShort = 0;
-        Handoff handoff = new Handoff(scene, mode);
+        Handoff handoff = new Handoff(run, mode);
         for (int round = 0; round < rounds; round++) {
-            handoff = round == 0 ? handoff : new Handoff(mode, handoff.from.again(), handoff.to.again());
+            handoff = round == 0 ? handoff : new Handoff(mode, handoff.from.renew(), handoff.to.renew());
             cutShort += race(handoff) ? 1 : 0;
-            scene.flush(mode);
+            run.verifyPath(mode);
         }
-        scene.note(cutShort + " of " + rounds + " cancels beat the last byte");
+        run.note(cutShort + " of " + rounds + " cancels beat the last byte");
     }
 
     /** Whether the cancel came while bytes were still to arrive. */
     static boolean race(Handoff handoff) {
-        Party destination = handoff.to.party;
+        Endpoint destination = handoff.to.endpoint;
         handoff.startAndHold();
-        destination.engine.cancelOnArrival(
+        destination.api.cancelOnArrival(
                 handoff.operation(Role.DESTINATION),
                 destination.valve,
                 handoff.to.pool,
@@ -149,6 +150,6 @@ final class StageCases {
                 handoff.from.seed);
         handoff.end(Role.DESTINATION, Reason.CANCELLED, Reason.NONE);
         handoff.end(Role.SOURCE, Reason.PEER_CANCELLED, Reason.NONE);
-        return handoff.to.awaitBack().matchedAtRelease() < handoff.to.slices();
+        return handoff.to.awaitReleased().matchedAtRelease() < handoff.to.slices();
     }
 }

@@ -31,7 +31,7 @@ public final class Suite implements AutoCloseable {
             .flatMap(List::stream)
             .toList();
 
-    private final Crew crew;
+    private final WorkerPair workers;
 
     /** A case that is yet to run. */
     public record Pending(String name, Suite suite) {
@@ -43,7 +43,7 @@ public final class Suite implements AutoCloseable {
 
     /** Starts nothing until a case runs. */
     public Suite(Subject subject) {
-        crew = new Crew(subject);
+        workers = new WorkerPair(subject);
     }
 
     /**
@@ -75,7 +75,7 @@ public final class Suite implements AutoCloseable {
 
     /** Starts both workers now, and moves a few blocks each way. The first case would otherwise do so. */
     public CaseResult start() {
-        return run(new Case("start", scene -> scene.flush(Mode.READ)));
+        return run(new Case("start", caseRun -> caseRun.verifyPath(Mode.READ)));
     }
 
     /** Runs one case. A failure is a result, and the next case starts with fresh workers. */
@@ -86,59 +86,59 @@ public final class Suite implements AutoCloseable {
                 .orElseThrow(() -> new IllegalArgumentException("no conformance case is named " + name)));
     }
 
-    /** Hits this many transfers with faults that the seed picks. */
+    /** Injects a fault into each of this many transfers. The seed picks the faults. */
     public CaseResult soak(int faults, long seed) {
-        return run(new Case("soak", new Soak(faults, seed)::run));
+        return run(new Case("soak", new FaultSoak(faults, seed)::run));
     }
 
     /** Runs this many transfers, and fails if heap, native memory, threads or descriptors grow. */
     public CaseResult flatness(int transfers) {
-        return run(new Case("flatness", scene -> Flatness.run(scene, transfers)));
+        return run(new Case("flatness", caseRun -> GrowthCheck.run(caseRun, transfers)));
     }
 
     /** Measures how soon each side has its blocks back while its peer is frozen. The figures are in the detail. */
     public CaseResult releaseTimes(int rounds) {
-        return run(new Case("release-times", scene -> ReleaseTimes.run(scene, rounds)));
+        return run(new Case("release-times", caseRun -> ReleaseTimes.run(caseRun, rounds)));
     }
 
     CaseResult run(Case chosen) {
         long start = System.nanoTime();
-        Scene scene = new Scene(crew);
+        CaseRun caseRun = new CaseRun(workers);
         CaseResult.Status status = CaseResult.Status.PASS;
         String detail;
         try {
             warmUp();
             try {
-                chosen.steps().accept(scene);
+                chosen.steps().accept(caseRun);
             } catch (Case.NotApplicable e) {
                 status = CaseResult.Status.NOT_APPLICABLE;
-                scene.note(String.valueOf(e.getMessage()));
+                caseRun.note(String.valueOf(e.getMessage()));
             }
-            scene.finish();
-            detail = scene.notes();
+            caseRun.finish();
+            detail = caseRun.notes();
         } catch (AssertionError | RuntimeException e) {
             boolean absent = e.getCause() instanceof UnavailableException;
             status = absent ? CaseResult.Status.NOT_RUN_HARDWARE : CaseResult.Status.FAIL;
-            String logs = crew.dismiss();
+            String logs = workers.killAndCollectLogs();
             detail = absent ? String.valueOf(e.getMessage()) : describe(e) + logs;
         }
         Duration elapsed = Duration.ofNanos(System.nanoTime() - start);
         return new CaseResult(
-                chosen.name(), status, detail, scene.paths(), scene.devices(), scene.simulated(), elapsed);
+                chosen.name(), status, detail, caseRun.paths(), caseRun.devices(), caseRun.simulated(), elapsed);
     }
 
-    /** Libraries keep threads and descriptors from their first use on, so leaks are counted from after it. */
+    /** Libraries keep some threads and descriptors after their first use, so the baseline is taken after a handoff. */
     private void warmUp() {
-        List<Worker> workers = List.of(crew.worker(Role.SOURCE), crew.worker(Role.DESTINATION));
-        if (workers.stream().anyMatch(worker -> worker.baseline.isEmpty())) {
-            Scene scene = new Scene(crew);
+        List<Worker> both = List.of(workers.worker(Role.SOURCE), workers.worker(Role.DESTINATION));
+        if (both.stream().anyMatch(worker -> worker.baseline.isEmpty())) {
+            CaseRun caseRun = new CaseRun(workers);
             for (Mode mode : Mode.values()) {
-                scene.flush(mode);
+                caseRun.verifyPath(mode);
             }
-            scene.finish();
-            workers.stream()
+            caseRun.finish();
+            both.stream()
                     .filter(worker -> worker.baseline.isEmpty())
-                    .forEach(worker -> worker.baseline.putAll(worker.census(false)));
+                    .forEach(worker -> worker.baseline.putAll(worker.resourceCounts(false)));
         }
     }
 
@@ -154,6 +154,6 @@ public final class Suite implements AutoCloseable {
     /** Kills the workers. */
     @Override
     public void close() {
-        crew.close();
+        workers.close();
     }
 }

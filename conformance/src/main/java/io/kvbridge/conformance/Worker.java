@@ -3,8 +3,8 @@ package io.kvbridge.conformance;
 import io.kvbridge.ConflictException;
 import io.kvbridge.QuarantinedException;
 import io.kvbridge.UnavailableException;
-import io.kvbridge.conformance.worker.Engine;
-import io.kvbridge.conformance.worker.Values;
+import io.kvbridge.conformance.worker.CallCodec;
+import io.kvbridge.conformance.worker.WorkerApi;
 import java.io.UncheckedIOException;
 import java.lang.reflect.InvocationHandler;
 import java.lang.reflect.Method;
@@ -21,27 +21,27 @@ import org.jspecify.annotations.Nullable;
 
 /** A worker process as the suite sees it: proxies of its objects, and its state. */
 public final class Worker {
-    final Engine engine;
-    final Link link;
-    /** What it holds between cases; empty until it has warmed up. */
+    final WorkerApi api;
+    final WorkerChannel channel;
+    /** Its resource counts between cases, against which leaks are measured; empty until it has warmed up. */
     final Map<String, Long> baseline = new HashMap<>();
 
-    private final Values values = new Values(this::export, this::proxy);
+    private final CallCodec codec = new CallCodec(this::export, this::proxy);
     private boolean frozen;
     private boolean alive = true;
 
-    Worker(Link link) {
-        this.link = link;
-        engine = (Engine) proxy(new Values.Reference(0, 1 << Values.REMOTE_TYPES.indexOf(Engine.class)));
+    Worker(WorkerChannel channel) {
+        this.channel = channel;
+        api = (WorkerApi) proxy(new CallCodec.Reference(0, 1 << CallCodec.REMOTE_TYPES.indexOf(WorkerApi.class)));
     }
 
     /** Starts a worker on this machine. Its calls fail if one takes longer than the limit. */
     public static Worker start(String path, Side side, String secret, Duration limit) {
-        return new Worker(new ChildLink(path, side, "127.0.0.1", secret, limit));
+        return new Worker(new ChildChannel(path, side, "127.0.0.1", secret, limit));
     }
 
-    public Engine engine() {
-        return engine;
+    public WorkerApi api() {
+        return api;
     }
 
     boolean alive() {
@@ -53,13 +53,13 @@ public final class Worker {
     }
 
     public void freeze() {
-        link.freeze();
+        channel.freeze();
         frozen = true;
     }
 
     public void thaw() {
         if (frozen && alive) {
-            link.thaw();
+            channel.thaw();
         }
         frozen = false;
     }
@@ -67,26 +67,26 @@ public final class Worker {
     public void kill() {
         if (alive) {
             alive = false;
-            link.kill();
+            channel.kill();
         }
     }
 
-    /** Lets it end by itself, unless it already has, and returns its exit status. */
+    /** Closes its input, waits until it has exited, and returns its exit status. */
     public int exit() {
         alive = false;
-        return link.exit();
+        return channel.exit();
     }
 
-    Map<String, Long> census(boolean collect) {
+    Map<String, Long> resourceCounts(boolean collect) {
         Map<String, Long> counts = new TreeMap<>();
-        for (String count : engine.census(collect)) {
+        for (String count : api.resourceCounts(collect)) {
             int equals = count.indexOf('=');
             counts.put(count.substring(0, equals), Long.parseLong(count.substring(equals + 1)));
         }
         return counts;
     }
 
-    private Values.Reference export(Object proxy) {
+    private CallCodec.Reference export(Object proxy) {
         Handler handler = (Handler) Proxy.getInvocationHandler(proxy);
         if (handler.worker != this) {
             throw new IllegalArgumentException("the case passed one worker's object to another");
@@ -94,15 +94,15 @@ public final class Worker {
         return handler.reference;
     }
 
-    private Object proxy(Values.Reference reference) {
-        Class<?>[] types = IntStream.range(0, Values.REMOTE_TYPES.size())
+    private Object proxy(CallCodec.Reference reference) {
+        Class<?>[] types = IntStream.range(0, CallCodec.REMOTE_TYPES.size())
                 .filter(bit -> (reference.types() & 1 << bit) != 0)
-                .mapToObj(Values.REMOTE_TYPES::get)
+                .mapToObj(CallCodec.REMOTE_TYPES::get)
                 .toArray(Class<?>[]::new);
         return Proxy.newProxyInstance(Worker.class.getClassLoader(), types, new Handler(this, reference));
     }
 
-    private record Handler(Worker worker, Values.Reference reference) implements InvocationHandler {
+    private record Handler(Worker worker, CallCodec.Reference reference) implements InvocationHandler {
         @Override
         public @Nullable Object invoke(Object proxy, Method method, Object @Nullable [] arguments) throws Exception {
             if (method.getDeclaringClass() == Object.class) {
@@ -113,7 +113,7 @@ public final class Worker {
             }
             List<Object> call = new ArrayList<>(List.of(proxy, method.toString()));
             call.addAll(arguments == null ? List.of() : Arrays.asList(arguments));
-            List<@Nullable Object> answer = worker.values.decode(worker.link.call(worker.values.encode(call)));
+            List<@Nullable Object> answer = worker.codec.decode(worker.channel.call(worker.codec.encode(call)));
             if (answer.size() == 1) {
                 return answer.getFirst();
             }

@@ -31,19 +31,19 @@ class CutLinkTest {
         }
     }
 
-    private static void cutInMidCopy(Mode mode, Consumer<Scene> settings, Consumer<Handoff> whileCut) {
-        Case steps = new Case("cut-link", scene -> {
-            settings.accept(scene);
-            Handoff handoff = new Handoff(scene, mode);
+    private static void cutInMidCopy(Mode mode, Consumer<CaseRun> settings, Consumer<Handoff> whileCut) {
+        Case steps = new Case("cut-link", run -> {
+            settings.accept(run);
+            Handoff handoff = new Handoff(run, mode);
             handoff.startAndHold();
             link.cut();
             try {
-                scene.wake();
+                run.resumeAll();
                 whileCut.accept(handoff);
             } finally {
                 link.heal();
             }
-            scene.flush(mode);
+            run.verifyPath(mode);
         });
         assertEquals(Set.of("tcp"), suite.run(steps).check().paths());
     }
@@ -62,7 +62,7 @@ class CutLinkTest {
     @ParameterizedTest
     @EnumSource
     void bothSidesNoticeTheSilenceWithNoDeadline(Mode mode) {
-        cutInMidCopy(mode, scene -> scene.options.put("peer-timeout-millis", "4000"), handoff -> {
+        cutInMidCopy(mode, run -> run.options.put("peer-timeout-millis", "4000"), handoff -> {
             for (Role role : Role.values()) {
                 handoff.end(role, Reason.PEER_LOST);
             }

@@ -51,14 +51,14 @@ final class Mutant {
         });
     }
 
-    /** Makes a method call one of the {@link Shortcuts} with its receiver. */
+    /** Makes a method call one of the {@link UnsafeReplacements} with its receiver. */
     Mutant replace(String type, String method, String shortcut) {
         return body(
                 type,
                 method,
                 (code, result) -> code.aload(0)
                         .invokestatic(
-                                ClassDesc.of(Shortcuts.class.getName()),
+                                ClassDesc.of(UnsafeReplacements.class.getName()),
                                 shortcut,
                                 MethodTypeDesc.of(result, ConstantDescs.CD_Object))
                         .return_(TypeKind.from(result)));

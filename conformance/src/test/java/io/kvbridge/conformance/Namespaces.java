@@ -7,7 +7,9 @@ import java.nio.file.Path;
 import java.util.List;
 import java.util.stream.Stream;
 
-/** Two network namespaces, joined by a veth pair whose packets can be dropped. Nothing else can be reached from them. */
+/**
+ * Two network namespaces, joined by a veth pair whose packets can be dropped. Nothing else can be reached from them.
+ */
 final class Namespaces implements AutoCloseable {
     private final String prefix = "kvbridge-" + ProcessHandle.current().pid() + "-";
 

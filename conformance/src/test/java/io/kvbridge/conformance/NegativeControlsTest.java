@@ -11,7 +11,9 @@ import org.junit.jupiter.api.BeforeEach;
 import org.junit.jupiter.api.Test;
 import org.junit.jupiter.api.io.TempDir;
 
-/** The suite must fail a library that breaks a rule, and for that reason. Each of these cases passes on the real one. */
+/**
+ * The suite must fail a library that breaks a rule, and for that reason. Each of these cases passes on the real one.
+ */
 class NegativeControlsTest {
     private static final Subject TCP = Subject.of("tcp").sizeScale(0.125);
     private static final Subject PULLER =
@@ -64,7 +66,7 @@ class NegativeControlsTest {
         fails(TCP, "read.destination-cancels.mid-copy", Violation.LATE_WRITE, "destination's slices");
     }
 
-    /** The source's word of its failure is lost, so that nothing but the confirm protects the reader. */
+    /** Drops the source's failure messages, so that nothing but the confirm protects the reader. */
     private void silenceTheSource() {
         mutant.dropCalls(ENGINE + "Admission", "revoke"::equals, "send")
                 .dropCalls(ENGINE + "Attempt", "onVerdict"::equals, "send");
@@ -80,15 +82,15 @@ class NegativeControlsTest {
     @Test
     void rule3TheConfirmAloneStopsAReaderThatTookAnotherPromptsData() {
         silenceTheSource();
-        Case unheard = new Case("unheard", scene -> {
-            Handoff handoff = new Handoff(scene, Mode.READ);
+        Case unheard = new Case("unheard", run -> {
+            Handoff handoff = new Handoff(run, Mode.READ);
             handoff.startAndHold();
             handoff.operation(Role.SOURCE).cancel();
             handoff.end(Role.SOURCE, Reason.CANCELLED);
             // This handoff's reads, and its confirm, come after the other's.
-            scene.flush(Mode.READ);
+            run.verifyPath(Mode.READ);
             int[] ids = handoff.to.ids;
-            assertTrue(handoff.to.party.engine.matching(handoff.to.pool, ids, handoff.from.marker) > 0);
+            assertTrue(handoff.to.endpoint.api.matching(handoff.to.pool, ids, handoff.from.marker) > 0);
             handoff.operation(Role.DESTINATION).cancel();
             handoff.end(Role.DESTINATION, Reason.CANCELLED);
         });
@@ -132,9 +134,9 @@ class NegativeControlsTest {
     @Test
     void memoryThatIsNeverFreedIsALeak() {
         mutant.empty("internal.device.HostAllocation", "close");
-        Case handoff = new Case("handoff", scene -> {
-            scene.leakLimit = Duration.ZERO;
-            scene.flush(Mode.READ);
+        Case handoff = new Case("handoff", run -> {
+            run.leakLimit = Duration.ZERO;
+            run.verifyPath(Mode.READ);
         });
         fails(TCP, suite -> suite.run(handoff), Violation.LEAK, "native bytes");
     }

@@ -18,13 +18,13 @@ import org.jspecify.annotations.Nullable;
 final class Dispatcher {
     private final Map<String, Method> methods = new HashMap<>();
     private final Map<Integer, Object> objects = new HashMap<>();
-    private final Values values = new Values(this::export, this::resolve);
+    private final CallCodec codec = new CallCodec(this::export, this::resolve);
     private int nextId;
     private volatile boolean virtualThreads;
     private volatile boolean interrupted;
 
     Dispatcher() {
-        for (Class<?> type : Values.REMOTE_TYPES) {
+        for (Class<?> type : CallCodec.REMOTE_TYPES) {
             for (Method method : type.getMethods()) {
                 if (!Modifier.isStatic(method.getModifiers())) {
                     methods.put(method.toString(), method);
@@ -34,13 +34,13 @@ final class Dispatcher {
     }
 
     /** The first object to be exported is the root, number 0. */
-    Values.Reference export(Object object) {
+    CallCodec.Reference export(Object object) {
         int types = 0;
-        for (int i = 0; i < Values.REMOTE_TYPES.size(); i++) {
-            types |= Values.REMOTE_TYPES.get(i).isInstance(object) ? 1 << i : 0;
+        for (int i = 0; i < CallCodec.REMOTE_TYPES.size(); i++) {
+            types |= CallCodec.REMOTE_TYPES.get(i).isInstance(object) ? 1 << i : 0;
         }
         objects.put(nextId, object);
-        return new Values.Reference(nextId++, types);
+        return new CallCodec.Reference(nextId++, types);
     }
 
     void forgetAllBut(List<Object> kept) {
@@ -52,13 +52,13 @@ final class Dispatcher {
         this.interrupted = interrupted;
     }
 
-    /** The answer is the result alone; or else the simple name of what was thrown, and its message. */
+    /** Returns the encoded result, or the simple name and the message of what the call threw. */
     String answer(String request) throws InterruptedException {
         FutureTask<String> call = new FutureTask<>(() -> {
             if (interrupted) {
                 Thread.currentThread().interrupt();
             }
-            return values.encode(Collections.singletonList(call(values.decode(request))));
+            return codec.encode(Collections.singletonList(call(codec.decode(request))));
         });
         if (virtualThreads) {
             Thread.startVirtualThread(call);
@@ -74,7 +74,7 @@ final class Dispatcher {
                 thrown = Objects.requireNonNull(thrown.getCause());
             }
             thrown.printStackTrace();
-            return values.encode(List.of(thrown.getClass().getSimpleName(), String.valueOf(thrown.getMessage())));
+            return codec.encode(List.of(thrown.getClass().getSimpleName(), String.valueOf(thrown.getMessage())));
         }
     }
 
@@ -93,7 +93,8 @@ final class Dispatcher {
         return method.invoke(request.getFirst(), arguments);
     }
 
-    private Object resolve(Values.Reference reference) {
-        return Objects.requireNonNull(objects.get(reference.id()), "the worker has forgotten this object");
+    private Object resolve(CallCodec.Reference reference) {
+        return Objects.requireNonNull(
+                objects.get(reference.id()), "the call names an object that the worker has dropped");
     }
 }

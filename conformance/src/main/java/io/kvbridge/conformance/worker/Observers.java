@@ -21,7 +21,7 @@ final class Observers {
         return future.isDone() ? Optional.of(future.join()) : Optional.empty();
     }
 
-    static final class Latch implements Engine.Latch {
+    static final class Latch implements WorkerApi.Latch {
         final CompletableFuture<Boolean> opened = new CompletableFuture<>();
 
         @Override
@@ -40,7 +40,7 @@ final class Observers {
         }
     }
 
-    static final class Watch implements Engine.Watch {
+    static final class Watch implements WorkerApi.Watch {
         private final CompletableFuture<Outcome> verdict;
         private final CompletableFuture<Outcome> settled;
         private final CompletableFuture<Outcome> quarantined;
@@ -67,11 +67,11 @@ final class Observers {
         }
     }
 
-    static final class Reuse implements Engine.Reuse {
+    static final class Reuse implements WorkerApi.Reuse {
         private final CompletableFuture<Integer> matched;
         private volatile long releasedNanos;
 
-        Reuse(Lease lease, Contents contents, int expectedSeed, int markerSeed) {
+        Reuse(Lease lease, BlockContents contents, int expectedSeed, int markerSeed) {
             int[] blocks = lease.blocks();
             Pool pool = lease.pool();
             matched = lease.released()
@@ -102,7 +102,7 @@ final class Observers {
         }
     }
 
-    static final class Notes implements Engine.Notes {
+    static final class Notes implements WorkerApi.Notes {
         private final CompletableFuture<List<String>> texts;
         private volatile int matched;
 
@@ -126,7 +126,7 @@ final class Observers {
         }
     }
 
-    static final class Waiter implements Engine.Waiter {
+    static final class Waiter implements WorkerApi.Waiter {
         private final CompletableFuture<Outcome> outcome = new CompletableFuture<>();
         private final Thread thread;
         private volatile boolean stayedInterrupted;

@@ -6,7 +6,10 @@ package io.kvbridge.conformance.worker;
  * the core has handed over and that reaches the real puller when the valve opens.
  */
 public interface Valve {
-    /** Lets this many more bytes arrive, and holds the rest. A puller's read that ends on the last one stays unproven. */
+    /**
+     * Lets this many more bytes arrive, and holds the rest. A puller's read that ends exactly there is not reported as
+     * complete.
+     */
     void shutAfter(long bytes);
 
     /** Whether every byte that it was to let through has passed. */
@@ -27,7 +30,7 @@ public interface Valve {
     boolean stuck();
 
     /** Opens, and breaks the pipe or fails the read that it was holding. */
-    void snap();
+    void breakPath();
 
     /** Whether the path is a puller. It is known once the path has carried a copy. */
     boolean pulls();

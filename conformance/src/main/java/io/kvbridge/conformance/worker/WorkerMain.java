@@ -19,8 +19,8 @@ public final class WorkerMain {
     /** Takes the path, the device's kind and index, the host to listen on, and then options as names and values. */
     public static void main(String[] arguments) throws IOException, InterruptedException {
         Dispatcher dispatcher = new Dispatcher();
-        try (LocalEngine engine = new LocalEngine(List.of(arguments), dispatcher)) {
-            dispatcher.export(engine);
+        try (WorkerApiImpl api = new WorkerApiImpl(List.of(arguments), dispatcher)) {
+            dispatcher.export(api);
             BufferedReader calls = new BufferedReader(new InputStreamReader(System.in, StandardCharsets.US_ASCII));
             for (String call = calls.readLine(); call != null; call = calls.readLine()) {
                 System.out.println(ANSWER + dispatcher.answer(call));

@@ -2,7 +2,7 @@ package io.kvbridge.hwprofiles.worker;
 
 import io.kvbridge.Pool;
 import io.kvbridge.conformance.Worker;
-import io.kvbridge.conformance.worker.Engine;
+import io.kvbridge.conformance.worker.WorkerApi;
 import java.io.IOException;
 import java.time.Duration;
 import java.util.List;
@@ -17,21 +17,21 @@ final class Rank {
 
     final String name;
     final Worker worker;
-    final Engine engine;
-    final Engine.Node node;
+    final WorkerApi api;
+    final WorkerApi.BridgeHandle handle;
     final Pool pool;
 
     Rank(String name, Worker worker, int peers, Duration drainTimeout) throws IOException {
         this.name = name;
         this.worker = worker;
-        engine = worker.engine();
-        node = engine.start(
+        api = worker.api();
+        handle = api.start(
                 0,
                 Duration.ofMillis(50),
                 drainTimeout,
                 List.of("window-bytes", "262144", "peer-timeout-millis", "3600000"));
         // Twice what a request needs, so that another can follow while the blocks of the first hold their markers.
-        pool = node.allocate(PLANES, BLOCK_BYTES, 2 * peers * SHARE_BLOCKS);
+        pool = handle.allocate(PLANES, BLOCK_BYTES, 2 * peers * SHARE_BLOCKS);
     }
 
     /** The blocks that it uses for one peer in the first or the second half of its pool, interleaved with the rest. */
@@ -43,6 +43,6 @@ final class Rank {
     }
 
     boolean holds(int[] blocks, int seed) {
-        return engine.matching(pool, blocks, seed) == blocks.length * PLANES;
+        return api.matching(pool, blocks, seed) == blocks.length * PLANES;
     }
 }

@@ -6,7 +6,7 @@ import io.kvbridge.Operation;
 import io.kvbridge.Outcome;
 import io.kvbridge.Reason;
 import io.kvbridge.conformance.Worker;
-import io.kvbridge.conformance.worker.Engine;
+import io.kvbridge.conformance.worker.WorkerApi;
 import io.kvbridge.hwprofiles.process.Deadline;
 import io.kvbridge.hwprofiles.process.ProcessId;
 import io.kvbridge.hwprofiles.process.ProcessTable;
@@ -46,7 +46,7 @@ final class RankCases implements Performer {
     private int seeds;
 
     /** One side of a share. Its blocks get the marker the moment that they come back. */
-    private record End(Rank rank, Lease lease, int marker, Operation operation, Engine.Reuse reuse) {}
+    private record End(Rank rank, Lease lease, int marker, Operation operation, WorkerApi.Reuse reuse) {}
 
     private record Share(End from, End to) {}
 
@@ -87,8 +87,7 @@ final class RankCases implements Performer {
             paths.clear();
             List<String> from = devices(sources);
             List<String> to = devices(destinations);
-            boolean simulated =
-                    workers.stream().anyMatch(worker -> worker.engine().simulated());
+            boolean simulated = workers.stream().anyMatch(worker -> worker.api().simulated());
             handOff(0);
             switch (name) {
                 case "ranks.cancel" -> cancel();
@@ -142,14 +141,14 @@ final class RankCases implements Performer {
     private void contain() throws IOException {
         List<ProcessId> ranks = new ArrayList<>();
         for (Worker worker : workers) {
-            ranks.add(ProcessTable.ofThisSystem().at(worker.engine().pid()).orElseThrow());
+            ranks.add(ProcessTable.ofThisSystem().at(worker.api().pid()).orElseThrow());
         }
         events.accept(new Event.Ranks(ranks));
         List<Share> shares = holdInMidCopy(NEVER);
         for (Rank rank : destinations) {
-            require(rank.node.valve().pulls(), "only a puller's drain can stall, and " + suite.path() + " is a pipe");
-            rank.engine.haltOnContainment(CONTAINED);
-            rank.node.valve().ignoreForce();
+            require(rank.handle.valve().pulls(), "only a puller's drain can stall, and " + suite.path() + " is a pipe");
+            rank.api.haltOnQuarantine(CONTAINED);
+            rank.handle.valve().ignoreForce();
         }
         // From the sources, since a destination may be gone before it could answer.
         shares.forEach(share -> share.from().operation().cancel());
@@ -170,16 +169,16 @@ final class RankCases implements Performer {
     }
 
     private List<Share> holdInMidCopy(Duration timeout) {
-        destinations.forEach(rank -> rank.node.valve().shutAfter(SHARE_BYTES / 2));
+        destinations.forEach(rank -> rank.handle.valve().shutAfter(SHARE_BYTES / 2));
         List<Share> shares = request(0, timeout);
         for (Rank rank : destinations) {
-            eventually(rank.name + " is in mid-copy", rank.node.valve()::holding);
+            eventually(rank.name + " is in mid-copy", rank.handle.valve()::holding);
         }
         return shares;
     }
 
     private void checkNoLateWrite(List<Share> shares) {
-        destinations.forEach(rank -> rank.node.valve().open());
+        destinations.forEach(rank -> rank.handle.valve().open());
         // Whatever was still on its way has landed once a later request has come through.
         handOff(1);
         for (Share share : shares) {
@@ -198,15 +197,15 @@ final class RankCases implements Performer {
                 Rank from = sources.get(s);
                 Rank to = destinations.get(d);
                 int seed = ++seeds;
-                from.engine.fill(from.pool, from.blocks(half, d), seed);
+                from.api.fill(from.pool, from.blocks(half, d), seed);
                 Lease prompt = from.pool.claim(from.blocks(half, d));
-                Grant grant = from.node.bridge().grantRead(from.engine.options().timeout(NEVER), prompt.view());
+                Grant grant = from.handle.bridge().grantRead(from.api.options().timeout(NEVER), prompt.view());
                 Lease slots = to.pool.claim(to.blocks(half, s));
-                Operation read = to.node
+                Operation read = to.handle
                         .bridge()
                         .read(
-                                to.engine.decode(grant.ticket().encode()),
-                                to.engine.options().timeout(timeout),
+                                to.api.decode(grant.ticket().encode()),
+                                to.api.options().timeout(timeout),
                                 slots.view());
                 shares.add(new Share(end(from, prompt, grant, seed), end(to, slots, read, seed)));
             }
@@ -216,7 +215,7 @@ final class RankCases implements Performer {
 
     private End end(Rank rank, Lease lease, Operation operation, int seed) {
         int marker = ++seeds;
-        return new End(rank, lease, marker, operation, rank.engine.reuse(lease, seed, marker));
+        return new End(rank, lease, marker, operation, rank.api.reuse(lease, seed, marker));
     }
 
     private void settle(End end, Reason expected) {
@@ -241,7 +240,7 @@ final class RankCases implements Performer {
     }
 
     private static List<String> devices(List<Rank> ranks) {
-        return ranks.stream().map(rank -> Place.named(rank.engine.device())).toList();
+        return ranks.stream().map(rank -> Place.named(rank.api.device())).toList();
     }
 
     @Override

@@ -9,8 +9,8 @@ import java.util.function.Function;
 import java.util.function.Supplier;
 import java.util.random.RandomGenerator;
 
-/** Fault after fault on one pair of bridges, each on blocks that the one before has just given back. */
-final class Soak {
+/** Injects random faults into one pair of bridges. Each handoff reuses the blocks that the previous one released. */
+final class FaultSoak {
     // A kill costs a new process, and as much time as fifty other faults.
     private static final int KILL_ONE_IN = 100;
 
@@ -18,27 +18,27 @@ final class Soak {
     private final long seed;
     private final RandomGenerator random;
     private final Map<String, Integer> counts = new TreeMap<>();
-    private final Map<Role, Blocks> struck = new HashMap<>();
+    private final Map<Role, Blocks> faulted = new HashMap<>();
     private final Map<Role, Blocks> following = new HashMap<>();
 
-    Soak(int faults, long seed) {
+    FaultSoak(int faults, long seed) {
         this.faults = faults;
         this.seed = seed;
         random = new SplittableRandom(seed);
     }
 
-    void run(Scene scene) {
-        scene.grace = Duration.ofMillis(5);
-        scene.drainTimeout = scene.subject.scaled(Duration.ofSeconds(20));
+    void run(CaseRun run) {
+        run.grace = Duration.ofMillis(5);
+        run.drainTimeout = run.subject.scaled(Duration.ofSeconds(20));
         for (int done = 0; done < faults; done++) {
             Mode mode = pick(Mode.values());
             try {
-                counts.merge(strike(scene, mode), 1, Integer::sum);
-                scene.wake();
-                Handoff after = next(scene, mode, following, 8);
+                counts.merge(inject(run, mode), 1, Integer::sum);
+                run.resumeAll();
+                Handoff after = next(run, mode, following, 8);
                 after.start();
                 after.succeed();
-                forget(scene);
+                forget(run);
             } catch (AssertionError | RuntimeException e) {
                 AssertionError failure = new AssertionError(
                         e.getMessage() + "; in fault " + (done + 1) + ", a " + mode + ", of the seed " + seed, e);
@@ -46,24 +46,24 @@ final class Soak {
                 throw failure;
             }
         }
-        scene.note(faults + " faults in mid-copy with the seed " + seed + ": " + counts);
+        run.note(faults + " faults in mid-copy with the seed " + seed + ": " + counts);
     }
 
-    private String strike(Scene scene, Mode mode) {
+    private String inject(CaseRun run, Mode mode) {
         Role role = pick(Role.values());
-        Supplier<Handoff> handoffs = () -> next(scene, mode, struck, scene.blocks());
+        Supplier<Handoff> handoffs = () -> next(run, mode, faulted, run.blocks());
         if (random.nextInt(KILL_ONE_IN) == 0) {
             PeerCases.kill(handoffs.get(), role);
-            struck.remove(role);
+            faulted.remove(role);
             following.remove(role);
-            scene.restart(role, 0);
+            run.restart(role, 0);
             return "kill";
         }
         // A timeout is mostly waiting, so it is the rarer of the two.
-        Fault fault = random.nextInt(8) == 0 ? Fault.TIMEOUT : Fault.CANCEL;
+        Abort abort = random.nextInt(8) == 0 ? Abort.TIMEOUT : Abort.CANCEL;
         int kind = random.nextInt(10);
         if (kind < 3) {
-            PeerCases.freeze(handoffs, role, fault);
+            PeerCases.freeze(handoffs, role, abort);
             return "freeze";
         }
         if (kind < 5) {
@@ -76,17 +76,17 @@ final class Soak {
             return "broken path";
         }
         // From here on, a whole window has arrived even if several pipes share the bytes.
-        long bytes = random.nextLong(scene.bytes() * 3 / 8, scene.bytes() - Scene.BLOCK_BYTES);
-        Handoff handoff = fault.prepare(role, handoffs, candidate -> candidate.holdAt(bytes));
-        fault.endBoth(handoff, role);
-        return fault == Fault.CANCEL ? "cancel" : "timeout";
+        long bytes = random.nextLong(run.bytes() * 3 / 8, run.bytes() - CaseRun.BLOCK_BYTES);
+        Handoff handoff = abort.prepare(role, handoffs, candidate -> candidate.holdAt(bytes));
+        abort.endBoth(handoff, role);
+        return abort == Abort.CANCEL ? "cancel" : "timeout";
     }
 
     /** A handoff on the pools of the last one of its kind, whose markers are checked first. */
-    private static Handoff next(Scene scene, Mode mode, Map<Role, Blocks> last, int count) {
+    private static Handoff next(CaseRun run, Mode mode, Map<Role, Blocks> last, int count) {
         Function<Role, Blocks> blocks = role -> {
             Blocks old = last.get(role);
-            Blocks fresh = old == null ? scene.party(role).take(count) : old.again();
+            Blocks fresh = old == null ? run.endpoint(role).take(count) : old.renew();
             last.put(role, fresh);
             return fresh;
         };
@@ -94,14 +94,14 @@ final class Soak {
     }
 
     /** Checks that no block is still held, and lets the workers drop the objects of this round. */
-    private static void forget(Scene scene) {
+    private static void forget(CaseRun run) {
         for (Role role : Role.values()) {
-            Party party = scene.party(role);
-            for (Blocks blocks : party.blocks) {
-                blocks.awaitBack();
+            Endpoint endpoint = run.endpoint(role);
+            for (Blocks blocks : endpoint.blocks) {
+                blocks.awaitReleased();
                 Violation.LEAK.unless(blocks.pool.heldBlocks() == 0, "the " + role + " still holds blocks");
             }
-            party.forgetTheRest();
+            endpoint.forgetUnusedObjects();
         }
     }
 

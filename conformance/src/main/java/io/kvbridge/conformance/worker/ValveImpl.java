@@ -8,13 +8,13 @@ import java.io.InterruptedIOException;
 import java.util.ArrayList;
 import java.util.List;
 
-/** One bridge's valve: the budget of bytes that all of its pipes and sessions share. */
-final class Throttle implements Valve {
+/** One bridge's valve. It keeps the budget of bytes that may still arrive, which all its pipes and sessions share. */
+final class ValveImpl implements Valve {
     private static final long OPEN = Long.MAX_VALUE;
 
     private final List<Runnable> onOpen = new ArrayList<>();
     private long budget = OPEN;
-    private boolean snapped;
+    private boolean breakPending;
     private boolean stalled;
     private int unfinished;
     volatile boolean ignoresCancel;
@@ -24,10 +24,10 @@ final class Throttle implements Valve {
 
     Transport wrap(Transport transport) {
         return switch (transport) {
-            case PipeTransport pipes -> new ThrottledPipes(pipes, this);
+            case PipeTransport pipes -> new ValvedPipes(pipes, this);
             case Puller puller -> {
                 pulls = true;
-                yield new ThrottledPuller(puller, this);
+                yield new ValvedPuller(puller, this);
             }
         };
     }
@@ -44,20 +44,20 @@ final class Throttle implements Valve {
         return taken;
     }
 
-    /** Says that what was taken has arrived, but for these bytes. */
+    /** Ends a {@link #take}, and returns to the budget the bytes that did not arrive. */
     synchronized void finished(long unused) {
         unfinished--;
         budget += shut() ? unused : 0;
     }
 
-    synchronized boolean spent() {
+    synchronized boolean exhausted() {
         return budget == 0;
     }
 
     /** Keeps a pipe's thread inside its read until the valve opens, as a page fault that is never served would. */
     synchronized void stallIfAsked() throws IOException {
         try {
-            while (ignoresForce && spent()) {
+            while (ignoresForce && exhausted()) {
                 stalled = true;
                 wait();
             }
@@ -73,10 +73,10 @@ final class Throttle implements Valve {
         return pulls ? ignoresForce && holding() : stalled;
     }
 
-    /** True for one caller after each {@link #snap}. */
-    synchronized boolean takeSnap() {
-        boolean was = snapped;
-        snapped = false;
+    /** True for one caller after each {@link #breakPath}. */
+    synchronized boolean takeBreak() {
+        boolean was = breakPending;
+        breakPending = false;
         return was;
     }
 
@@ -96,7 +96,7 @@ final class Throttle implements Valve {
 
     @Override
     public synchronized boolean holding() {
-        return spent() && unfinished == 0;
+        return exhausted() && unfinished == 0;
     }
 
     @Override
@@ -121,8 +121,8 @@ final class Throttle implements Valve {
     }
 
     @Override
-    public synchronized void snap() {
-        snapped = true;
+    public synchronized void breakPath() {
+        breakPending = true;
         open();
     }
 

@@ -8,16 +8,19 @@ import java.lang.foreign.Arena;
 import java.lang.foreign.MemorySegment;
 import java.util.SplittableRandom;
 
-/** Writes and checks what blocks hold. A slice is a stretch of one random table, so both are plain bulk copies. */
-final class Contents {
-    // A prime, so that two seeds never give one slice the same stretch, nor one seed two slices.
+/**
+ * Writes and checks the contents of blocks. A slice (one block in one plane) is a range of one random table, chosen by
+ * a seed, so both are plain bulk operations.
+ */
+final class BlockContents {
+    // A prime, so that two seeds never give one slice the same range, and one seed gives each slice its own.
     private static final int STARTS = 262_139;
     private static final int MAX_BLOCK_BYTES = 256 * 1024;
 
     private final MemorySegment table = Arena.global().allocate(STARTS + MAX_BLOCK_BYTES);
     private final MemorySegment scratch = Arena.global().allocate(MAX_BLOCK_BYTES);
 
-    Contents() {
+    BlockContents() {
         byte[] bytes = new byte[(int) table.byteSize()];
         new SplittableRandom(1).nextBytes(bytes);
         table.copyFrom(MemorySegment.ofArray(bytes));
@@ -41,7 +44,9 @@ final class Contents {
         return matching(pool, blocks, seed, 0, 0, blockBytes(pool));
     }
 
-    /** Fills with one seed, and counts the slices that held another. It starts at the end, where late bytes would land. */
+    /**
+     * Fills with one seed, and counts the slices that held another. It starts at the end, where late bytes would land.
+     */
     int replace(Pool pool, int[] blocks, int oldSeed, int newSeed) {
         int matching = 0;
         for (int slice = slices(pool, blocks) - 1; slice >= 0; slice--) {
@@ -52,13 +57,13 @@ final class Contents {
     }
 
     /** Like {@link #matching}, but quick enough to race a copy: it looks at the last bytes of each slice. */
-    int glance(Pool pool, int[] blocks, int seed) {
+    int matchingLastBytes(Pool pool, int[] blocks, int seed) {
         long offset = blockBytes(pool) - Long.BYTES;
         return matching(pool, blocks, seed, offset, offset, Long.BYTES);
     }
 
     private void write(Pool pool, int[] blocks, int slice, int seed) {
-        MemorySegment bytes = stretch(blocks, slice, seed, 0, blockBytes(pool));
+        MemorySegment bytes = tableRange(blocks, slice, seed, 0, blockBytes(pool));
         if (pool.gpu().isEmpty()) {
             onHost(pool, blocks, slice).copyFrom(bytes);
             return;
@@ -71,7 +76,7 @@ final class Contents {
     }
 
     private boolean holds(Pool pool, int[] blocks, int slice, int seed, long offset, long sourceOffset, long length) {
-        MemorySegment expected = stretch(blocks, slice, seed, sourceOffset, length);
+        MemorySegment expected = tableRange(blocks, slice, seed, sourceOffset, length);
         if (pool.gpu().isEmpty()) {
             return onHost(pool, blocks, slice).asSlice(offset, length).mismatch(expected) < 0;
         }
@@ -86,7 +91,7 @@ final class Contents {
         }
     }
 
-    private MemorySegment stretch(int[] blocks, int slice, int seed, long offset, long length) {
+    private MemorySegment tableRange(int[] blocks, int slice, int seed, long offset, long length) {
         long place = (long) (slice % blocks.length) * 61 + (long) (slice / blocks.length) * 65_537;
         return table.asSlice(Math.floorMod(seed * 104_729L + place, STARTS) + offset, length);
     }

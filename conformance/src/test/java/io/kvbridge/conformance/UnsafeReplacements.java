@@ -9,10 +9,10 @@ import java.util.WeakHashMap;
 import java.util.random.RandomGenerator;
 
 /** The unsafe code that a {@link Mutant} puts in a guard's place. It runs in a worker. */
-public final class Shortcuts {
+public final class UnsafeReplacements {
     private static final Map<Object, RandomGenerator> GENERATORS = new WeakHashMap<>();
 
-    private Shortcuts() {}
+    private UnsafeReplacements() {}
 
     /** Takes the passing of time for proof. */
     public static void settleAnyway(Object fate) throws ReflectiveOperationException {

@@ -12,7 +12,7 @@ import java.time.Duration;
 import org.jspecify.annotations.Nullable;
 
 /** A worker that a {@link PeerHost} on another node runs. */
-final class PeerLink implements Link {
+final class PeerChannel implements WorkerChannel {
     private final Bridge bridge;
     private final String address;
     private final Options options;
@@ -21,7 +21,7 @@ final class PeerLink implements Link {
     /** The other node forgets a worker that has exited. */
     private @Nullable String lastLog;
 
-    PeerLink(Bridge bridge, String address, String path, Side side, Duration limit) {
+    PeerChannel(Bridge bridge, String address, String path, Side side, Duration limit) {
         this.bridge = bridge;
         this.address = address;
         // The other node applies the limit itself, and so can say what it was waiting for.
@@ -30,7 +30,7 @@ final class PeerLink implements Link {
     }
 
     /** The address of this node that a peer is reached from. Connecting a datagram socket sends nothing. */
-    static String facing(String address) throws IOException {
+    static String localAddressFor(String address) throws IOException {
         try (DatagramSocket socket = new DatagramSocket()) {
             socket.connect(InetAddress.getByName(hostOf(address)), 1);
             String host = socket.getLocalAddress().getHostAddress();

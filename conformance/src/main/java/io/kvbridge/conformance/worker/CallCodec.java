@@ -28,17 +28,20 @@ import java.util.Optional;
 import java.util.function.Function;
 import org.jspecify.annotations.Nullable;
 
-/** Arguments and results as one line of text. Plain values travel whole, and API objects as numbered references. */
-public final class Values {
+/**
+ * Encodes a call's arguments or result as one line of text. Plain values travel whole, and API objects as numbered
+ * references.
+ */
+public final class CallCodec {
     /** The only types whose methods a worker will call. */
     public static final List<Class<?>> REMOTE_TYPES = List.of(
-            Engine.class,
-            Engine.Node.class,
-            Engine.Latch.class,
-            Engine.Watch.class,
-            Engine.Reuse.class,
-            Engine.Notes.class,
-            Engine.Waiter.class,
+            WorkerApi.class,
+            WorkerApi.BridgeHandle.class,
+            WorkerApi.Latch.class,
+            WorkerApi.Watch.class,
+            WorkerApi.Reuse.class,
+            WorkerApi.Notes.class,
+            WorkerApi.Waiter.class,
             Valve.class,
             Bridge.class,
             Pool.class,
@@ -55,13 +58,14 @@ public final class Values {
     /** An object that stays in its worker, with a bit set for each of the {@link #REMOTE_TYPES} that it has. */
     public record Reference(int id, int types) {}
 
-    /** An outcome that has left its worker. */
-    public record Ending(boolean succeeded, Reason reason, String detail, String path, long bytes) implements Outcome {}
+    /** A copy of a worker's outcome, in the suite's process. */
+    public record RemoteOutcome(boolean succeeded, Reason reason, String detail, String path, long bytes)
+            implements Outcome {}
 
     private final Function<Object, Reference> export;
     private final Function<Reference, Object> resolve;
 
-    public Values(Function<Object, Reference> export, Function<Reference, Object> resolve) {
+    public CallCodec(Function<Object, Reference> export, Function<Reference, Object> resolve) {
         this.export = export;
         this.resolve = resolve;
     }
@@ -131,7 +135,7 @@ public final class Values {
                         .stream().mapToInt(Integer.class::cast).toArray();
             case 'L' -> readList(in);
             case 'e' ->
-                new Ending(
+                new RemoteOutcome(
                         in.readBoolean(),
                         Reason.named(in.readUTF()).orElseThrow(),
                         in.readUTF(),

@@ -10,15 +10,15 @@ import java.util.concurrent.locks.LockSupport;
 import org.jspecify.annotations.Nullable;
 
 /** A pipe transport whose bulk pipes deliver only what a valve lets through. Control messages pass untouched. */
-record ThrottledPipes(PipeTransport real, Throttle valve) implements PipeTransport {
-    // A read this short is for what lies between two payloads, and goes a byte at a time, uncounted. So a budget of a
-    // whole copy holds back exactly the source's last confirm.
+record ValvedPipes(PipeTransport real, ValveImpl valve) implements PipeTransport {
+    // A read this short is for the headers and trailers between payloads. It goes a byte at a time and does not count
+    // against the budget, so a budget of a whole copy holds back exactly the source's last confirm.
     private static final int FRAMING_BYTES = 64;
 
     @Override
     public Pipe open(Line line, boolean dialer, boolean bulk) throws IOException {
         Pipe pipe = real.open(line, dialer, bulk);
-        return bulk ? new Throttled(pipe, valve) : pipe;
+        return bulk ? new ValvedPipe(pipe, valve) : pipe;
     }
 
     @Override
@@ -41,16 +41,16 @@ record ThrottledPipes(PipeTransport real, Throttle valve) implements PipeTranspo
         real.close();
     }
 
-    private record Throttled(Pipe real, Throttle valve) implements Pipe {
+    private record ValvedPipe(Pipe real, ValveImpl valve) implements Pipe {
         @Override
         public long read(@Nullable RunCursor payload, long bytes, ByteBuffer rest) throws IOException {
-            if (valve.takeSnap()) {
+            if (valve.takeBreak()) {
                 throw new IOException("the conformance suite broke this pipe");
             }
             if (payload != null) {
                 valve.stallIfAsked();
             }
-            if (valve.spent()) {
+            if (valve.exhausted()) {
                 // The line stays readable, so its thread comes straight back.
                 LockSupport.parkNanos(200_000);
                 return 0;

@@ -8,8 +8,8 @@ import io.kvbridge.Outcome;
 import io.kvbridge.Pool;
 import io.kvbridge.Reason;
 import io.kvbridge.Ticket;
-import io.kvbridge.conformance.worker.Engine;
 import io.kvbridge.conformance.worker.Valve;
+import io.kvbridge.conformance.worker.WorkerApi;
 import java.io.IOException;
 import java.io.UncheckedIOException;
 import java.time.Duration;
@@ -17,32 +17,32 @@ import java.util.ArrayList;
 import java.util.List;
 
 /** One bridge in a worker, for the length of a case. */
-final class Party {
-    final Scene scene;
+final class Endpoint {
+    final CaseRun run;
     final Role role;
     final Worker worker;
-    final Engine engine;
-    final Engine.Node node;
+    final WorkerApi api;
+    final WorkerApi.BridgeHandle handle;
     final Bridge bridge;
     final Valve valve;
     final List<Blocks> blocks = new ArrayList<>();
     private boolean closed;
-    private boolean readerUnproven;
+    private boolean readerMayLackProof;
 
-    Party(Scene scene, Role role, Worker worker, int port) {
-        this.scene = scene;
+    Endpoint(CaseRun run, Role role, Worker worker, int port) {
+        this.run = run;
         this.role = role;
         this.worker = worker;
-        engine = worker.engine;
+        api = worker.api;
         List<String> options = new ArrayList<>();
-        scene.options.forEach((name, value) -> options.addAll(List.of(name, value)));
+        run.options.forEach((name, value) -> options.addAll(List.of(name, value)));
         try {
-            node = engine.start(port, scene.grace, scene.drainTimeout, options);
+            handle = api.start(port, run.grace, run.drainTimeout, options);
         } catch (IOException e) {
             throw new UncheckedIOException(e);
         }
-        bridge = node.bridge();
-        valve = node.valve();
+        bridge = handle.bridge();
+        valve = handle.valve();
     }
 
     boolean open() {
@@ -51,32 +51,32 @@ final class Party {
 
     /** Holds this many blocks of a new pool, in shuffled order. A source's hold fresh data. */
     Blocks take(int count) {
-        return take(Scene.PLANES, Scene.BLOCK_BYTES, count);
+        return take(CaseRun.PLANES, CaseRun.BLOCK_BYTES, count);
     }
 
     Blocks take(int planes, int blockBytes, int count) {
-        Pool pool = node.allocate(planes, blockBytes, count + count / 4);
+        Pool pool = handle.allocate(planes, blockBytes, count + count / 4);
         return new Blocks(this, pool, pool, count);
     }
 
     Options within(Duration timeout) {
-        return engine.options().timeout(timeout);
+        return api.options().timeout(timeout);
     }
 
     /** Options whose deadline no case reaches. */
-    Options patient() {
-        return within(Scene.NEVER);
+    Options noDeadline() {
+        return within(CaseRun.NEVER);
     }
 
     /** A peer's ticket, carried here as text. */
     Ticket ticket(Grant grant) {
-        return engine.decode(grant.ticket().encode());
+        return api.decode(grant.ticket().encode());
     }
 
     /** Waits until an operation has settled, and checks its reason. */
     Outcome expect(String what, Operation operation, Reason... allowed) {
         String whose = "the " + role + "'s " + what;
-        return scene.expect(whose, scene.await(whose + " settles", operation::poll), allowed);
+        return run.expect(whose, run.await(whose + " settles", operation::poll), allowed);
     }
 
     void succeed(String what, Operation operation) {
@@ -92,16 +92,16 @@ final class Party {
         List.copyOf(blocks).forEach(Blocks::checkMarker);
     }
 
-    /** Says that a reader of this bridge was killed, of which a path that cannot stop readers may never get proof. */
+    /** Notes that a reader was killed. On a path that cannot stop readers, this bridge may never get proof of that. */
     void readerKilled() {
-        readerUnproven |= !valve.stopsReaders();
+        readerMayLackProof |= !valve.stopsReaders();
     }
 
-    /** Lets the worker drop every object that this party and its blocks do not need. */
-    void forgetTheRest() {
-        List<Object> kept = new ArrayList<>(List.of(node, bridge, valve));
+    /** Lets the worker drop every object that this endpoint and its blocks do not need. */
+    void forgetUnusedObjects() {
+        List<Object> kept = new ArrayList<>(List.of(handle, bridge, valve));
         blocks.forEach(held -> kept.addAll(held.remoteObjects()));
-        engine.forgetAllBut(kept);
+        api.forgetAllBut(kept);
     }
 
     void close() {
@@ -117,13 +117,13 @@ final class Party {
             held.lease.close();
         }
         for (Blocks held : blocks) {
-            scene.eventually("the " + role + " holds no block", () -> held.pool.heldBlocks() == 0);
+            run.eventually("the " + role + " holds no block", () -> held.pool.heldBlocks() == 0);
         }
         Violation.LEAK.unless(bridge.healthy(), "the " + role + " has something in quarantine");
         close();
         if (!bridge.healthy()) {
-            Violation.LEAK.unless(readerUnproven, "the " + role + " closed without proof for its memory");
-            scene.note("the source's memory stayed mapped, with no proof that its killed reader had stopped");
+            Violation.LEAK.unless(readerMayLackProof, "the " + role + " closed without proof for its memory");
+            run.note("the source's memory stayed mapped, with no proof that its killed reader had stopped");
             worker.kill();
         }
     }

@@ -16,16 +16,16 @@ import javax.management.JMException;
 import javax.management.ObjectName;
 
 /** Counts what this process holds. The JVM must run with {@code -XX:NativeMemoryTracking=summary}. */
-final class Census {
+final class ResourceCounts {
     // The JVM starts and ends these as it likes. Linux cuts a thread's name at 15 characters.
     private static final Pattern JVM_THREAD = Pattern.compile(
             "(C[12] Compiler|GC Thread|G1 |ForkJoinPool|VirtualThread|Attach Listener|process reaper|.*Poller).*");
     // Arenas and direct buffers are booked under "Other".
     private static final Pattern OTHER_BYTES = Pattern.compile("Other \\(reserved=(\\d+)");
 
-    private Census() {}
+    private ResourceCounts() {}
 
-    /** Each is a name, an equals sign and a count. */
+    /** Returns entries of the form {@code name=count}. */
     static List<String> take(boolean collect) {
         List<String> counts = new ArrayList<>();
         if (collect) {
@@ -45,7 +45,7 @@ final class Census {
         return counts;
     }
 
-    /** What the JVM does not track: rings and devices are mapped shared, and large pools ask for huge pages. */
+    /** Counts memory that the JVM does not track: shared mappings (rings, devices) and huge pages (large pools). */
     private static List<String> mappings() throws IOException {
         Path maps = Path.of("/proc/self/smaps");
         if (!Files.exists(maps)) {

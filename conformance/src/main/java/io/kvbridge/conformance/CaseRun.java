@@ -19,13 +19,13 @@ import java.util.function.BooleanSupplier;
 import java.util.function.Supplier;
 
 /** One run of one case: its bridges, what it has seen, and the checks with which every case ends. */
-final class Scene {
+final class CaseRun {
     static final int PLANES = 4;
     static final int BLOCK_BYTES = 32 * 1024;
     /** A deadline that no case reaches, so that an operation which ends was ended by something else. */
     static final Duration NEVER = Duration.ofDays(1);
 
-    // The JDK keeps a few temporary buffers for each thread. The baseline is fixed, so small leaks add up past this.
+    // Allows for the JDK's temporary buffers. The baseline never moves, so small leaks still add up past this.
     private static final long NATIVE_SLACK_BYTES = 128 * 1024;
 
     final Subject subject;
@@ -38,19 +38,19 @@ final class Scene {
     /** How long threads and memory may take to go once the bridges have closed. */
     Duration leakLimit;
 
-    private final Crew crew;
-    private final Map<Role, Party> main = new EnumMap<>(Role.class);
-    private final List<Party> parties = new ArrayList<>();
+    private final WorkerPair workers;
+    private final Map<Role, Endpoint> current = new EnumMap<>(Role.class);
+    private final List<Endpoint> endpoints = new ArrayList<>();
     private final Map<Role, String> devices = new EnumMap<>(Role.class);
     private final Set<String> paths = new TreeSet<>();
     private final StringJoiner notes = new StringJoiner("; ");
     private boolean simulated;
 
-    Scene(Crew crew) {
-        this.crew = crew;
-        subject = crew.subject;
+    CaseRun(WorkerPair workers) {
+        this.workers = workers;
+        subject = workers.subject;
         leakLimit = subject.waitLimit();
-        // Small windows put many boundaries into each copy. No frozen peer is given up for its silence alone.
+        // Small windows put many boundaries into each copy. The long peer timeout keeps a frozen peer's link open.
         options.put("window-bytes", Integer.toString(PLANES * BLOCK_BYTES));
         options.put("bulk-pipes", "2");
         options.put("probe-timeout-millis", Long.toString(subject.waitLimit().toMillis()));
@@ -67,41 +67,41 @@ final class Scene {
     }
 
     int seed() {
-        return crew.seed();
+        return workers.seed();
     }
 
-    /** A side's bridge, which starts on first use. */
-    Party party(Role role) {
-        Party party = main.get(role);
-        return party != null ? party : restart(role, 0);
+    /** A side's current bridge, which starts on first use. */
+    Endpoint endpoint(Role role) {
+        Endpoint endpoint = current.get(role);
+        return endpoint != null ? endpoint : restart(role, 0);
     }
 
-    Party source() {
-        return party(Role.SOURCE);
+    Endpoint source() {
+        return endpoint(Role.SOURCE);
     }
 
-    Party destination() {
-        return party(Role.DESTINATION);
+    Endpoint destination() {
+        return endpoint(Role.DESTINATION);
     }
 
     /** Starts a bridge that takes over as the side's own, in a new process if the old one is dead. */
-    Party restart(Role role, int port) {
-        Party party = start(role, port);
-        main.put(role, party);
-        return party;
+    Endpoint restart(Role role, int port) {
+        Endpoint endpoint = start(role, port);
+        current.put(role, endpoint);
+        return endpoint;
     }
 
     /** One more bridge in a side's process. */
-    Party another(Role role) {
+    Endpoint another(Role role) {
         return start(role, 0);
     }
 
-    private Party start(Role role, int port) {
-        Party party = new Party(this, role, crew.worker(role), port);
-        parties.add(party);
-        devices.put(role, party.engine.device());
-        simulated |= party.engine.simulated();
-        return party;
+    private Endpoint start(Role role, int port) {
+        Endpoint endpoint = new Endpoint(this, role, workers.worker(role), port);
+        endpoints.add(endpoint);
+        devices.put(role, endpoint.api.device());
+        simulated |= endpoint.api.simulated();
+        return endpoint;
     }
 
     /** Waits for a condition, and fails the case if the subject's patience runs out first. */
@@ -157,14 +157,14 @@ final class Scene {
     }
 
     /** Thaws every worker and opens every valve, so that whatever is still on its way can land. */
-    void wake() {
-        parties.forEach(party -> party.worker.thaw());
-        parties.stream().filter(Party::open).forEach(party -> party.valve.open());
+    void resumeAll() {
+        endpoints.forEach(endpoint -> endpoint.worker.thaw());
+        endpoints.stream().filter(Endpoint::open).forEach(endpoint -> endpoint.valve.open());
     }
 
-    /** Wakes everything, and sends a handoff behind what was on its way. It also shows that the path still works. */
-    void flush(Mode mode) {
-        wake();
+    /** Resumes everything, and requires a new handoff to succeed. Bytes that were held back land before it does. */
+    void verifyPath(Mode mode) {
+        resumeAll();
         Handoff handoff = new Handoff(this, mode, 8);
         handoff.start();
         handoff.succeed();
@@ -172,23 +172,23 @@ final class Scene {
 
     /** Checks that every block that was handed back has come back, and still holds its marker. */
     void checkMarkers() {
-        parties.stream().filter(Party::open).forEach(Party::checkMarkers);
+        endpoints.stream().filter(Endpoint::open).forEach(Endpoint::checkMarkers);
     }
 
-    /** Ends every case: no hold, no overwritten marker, and once the bridges are closed, nothing else left. */
+    /** The checks that end every case: no block is held, no marker has changed, and the closed bridges leak nothing. */
     void finish() {
-        wake();
+        resumeAll();
         checkMarkers();
-        parties.reversed().forEach(Party::finish);
-        parties.stream()
-                .map(party -> party.worker)
+        endpoints.reversed().forEach(Endpoint::finish);
+        endpoints.stream()
+                .map(endpoint -> endpoint.worker)
                 .distinct()
                 .filter(Worker::alive)
                 .forEach(this::checkNothingLeft);
     }
 
     private void checkNothingLeft(Worker worker) {
-        worker.engine.forgetAllBut(List.of());
+        worker.api.forgetAllBut(List.of());
         // One that the case restarted has no baseline yet.
         if (!worker.baseline.isEmpty()
                 && !grown(worker, false).isEmpty()
@@ -198,7 +198,7 @@ final class Scene {
     }
 
     private static List<String> grown(Worker worker, boolean collect) {
-        Map<String, Long> now = worker.census(collect);
+        Map<String, Long> now = worker.resourceCounts(collect);
         List<String> grown = new ArrayList<>();
         worker.baseline.forEach((name, before) -> {
             long count = now.getOrDefault(name, 0L);

@@ -20,9 +20,9 @@ import java.util.function.Consumer;
  * A puller whose reads are cut in two where a valve's budget ends. One thread of its own makes every call that the core
  * would make under its lock, so the real puller still sees them one at a time and in order.
  */
-final class ThrottledPuller implements Puller {
+final class ValvedPuller implements Puller {
     private final Puller real;
-    private final Throttle valve;
+    private final ValveImpl valve;
     private final ThreadPoolExecutor thread = new ThreadPoolExecutor(
             1,
             1,
@@ -32,14 +32,14 @@ final class ThrottledPuller implements Puller {
             Thread.ofPlatform().name("valve").daemon().factory(),
             new ThreadPoolExecutor.DiscardPolicy());
 
-    ThrottledPuller(Puller real, Throttle valve) {
+    ValvedPuller(Puller real, ValveImpl valve) {
         this.real = real;
         this.valve = valve;
     }
 
     @Override
     public Session open(boolean reads, Consumer<String> broken) throws IOException {
-        return new ThrottledSession(real.open(reads, broken));
+        return new ValvedSession(real.open(reads, broken));
     }
 
     @Override
@@ -78,12 +78,12 @@ final class ThrottledPuller implements Puller {
         real.close();
     }
 
-    private final class ThrottledSession implements Session {
+    private final class ValvedSession implements Session {
         private final Session session;
         private final Set<Pull> held = new LinkedHashSet<>();
         private boolean closed;
 
-        ThrottledSession(Session session) {
+        ValvedSession(Session session) {
             this.session = session;
         }
 
@@ -160,7 +160,7 @@ final class ThrottledPuller implements Puller {
                 } else if (headBytes == 0) {
                     headStopped(true);
                 } else {
-                    holds = headBytes < runs.bytes() || valve.spent();
+                    holds = headBytes < runs.bytes() || valve.exhausted();
                     stop = session.pull(slice(0, headBytes), key, destination, this);
                 }
             }
@@ -193,7 +193,7 @@ final class ThrottledPuller implements Puller {
                 if (!held.contains(this)) {
                     return;
                 }
-                if (valve.takeSnap()) {
+                if (valve.takeBreak()) {
                     drop("the conformance suite broke this read");
                     return;
                 }

@@ -14,25 +14,25 @@ import java.time.Duration;
 import java.util.List;
 import java.util.Optional;
 
-/** A worker's root object. It plays the inference engine: whatever must happen inside the process that owns the blocks. */
-public interface Engine {
+/** The calls that the suite makes in a worker process: whatever must happen in the process that owns the blocks. */
+public interface WorkerApi {
     /**
      * Starts a bridge on the worker's path and device.
      *
      * @param port 0 picks one
      * @param options names and values of the core's options, in turn; the worker's own options override them
      */
-    Node start(int port, Duration grace, Duration drainTimeout, List<String> options) throws IOException;
+    BridgeHandle start(int port, Duration grace, Duration drainTimeout, List<String> options) throws IOException;
 
-    /** The worker's device, as it describes itself. */
+    /** The kind, index and name of the worker's device. */
     String device();
 
     boolean simulated();
 
     long pid();
 
-    /** Makes every bridge's containment hook end the process with this status, as an engine's would. */
-    void haltOnContainment(int status);
+    /** Makes every bridge's {@code onQuarantine} hook end the process with this status, as an engine's would. */
+    void haltOnQuarantine(int status);
 
     Options options();
 
@@ -49,7 +49,7 @@ public interface Engine {
     /** As {@link #matching}, for {@code length} bytes at {@code offset} that came from {@code sourceOffset}. */
     int matchingRange(Pool pool, int[] blocks, int seed, long offset, long sourceOffset, long length);
 
-    /** Closes a lease. The moment that it is released, takes its blocks, compares them with one seed and fills another. */
+    /** Closes a lease. As soon as it is released, claims its blocks, compares them with one seed and writes another. */
     Reuse reuse(Lease lease, int expectedSeed, int markerSeed);
 
     Watch watch(Operation operation);
@@ -60,8 +60,8 @@ public interface Engine {
     /** Has a new thread call {@link Operation#await}. */
     Waiter await(Operation operation, boolean virtualThread);
 
-    /** Hangs callbacks on every stage of an operation: some throw, and some block until the latch opens. */
-    void addRudeCallbacks(Operation operation, Latch latch);
+    /** Adds callbacks to every stage of an operation: some throw, and some block until the latch opens. */
+    void addMisbehavingCallbacks(Operation operation, Latch latch);
 
     /** Opens the valve, spins until one more slice has arrived, and cancels while the path runs at full speed. */
     void cancelOnArrival(Operation operation, Valve valve, Pool pool, int[] blocks, int seed);
@@ -70,7 +70,7 @@ public interface Engine {
     void callFrom(boolean virtualThreads, boolean interrupted);
 
     /** Grants each block of a pool on its own, and returns the tickets. */
-    List<String> grantEach(Node node, Pool pool, boolean writable);
+    List<String> grantEach(BridgeHandle handle, Pool pool, boolean writable);
 
     /** Cancels what is left of the grants of {@link #grantEach}. */
     void cancelGrants();
@@ -79,34 +79,36 @@ public interface Engine {
     long openAndCancel(Valve valve, Operation operation);
 
     /** Uses each ticket with the block at its position, cancels every n-th, and returns how many succeeded. */
-    int useEach(Node node, Pool pool, List<String> tickets, int cancelEvery);
+    int useEach(BridgeHandle handle, Pool pool, List<String> tickets, int cancelEvery);
 
     /** What the process holds now, by name. Heap is counted only after a collection. */
-    List<String> census(boolean collect);
+    List<String> resourceCounts(boolean collect);
 
     /** The heap bytes that all threads have allocated so far. */
     long allocatedBytes();
 
-    /** Has compiled code dereference null, which kills a JVM whose signal handlers were taken. */
+    /** Dereferences null in compiled code. That kills the JVM if a native library has replaced its signal handlers. */
     boolean survivesNullPointer();
 
     /** Drops every object that was handed out, but this one and those given. */
     void forgetAllBut(List<Object> kept);
 
     /** A bridge, with what the suite has attached to it. */
-    interface Node {
+    interface BridgeHandle {
         Bridge bridge();
 
         /** Allocates a pool on the worker's device. */
         Pool allocate(int planes, long blockBytes, int blocks);
 
-        /** Adopts the memory of another bridge's pool, through which it stays in sight after this one has let go. */
+        /**
+         * Adopts the memory of another bridge's pool, so that the suite can still read it after this pool has retired.
+         */
         Pool adopt(Pool other);
 
         Valve valve();
 
-        /** How often the containment hook was called. */
-        int containments();
+        /** How often the {@code onQuarantine} hook has run. */
+        int hookCalls();
     }
 
     /** A gate that the suite opens. */
@@ -119,7 +121,7 @@ public interface Engine {
         void fail();
     }
 
-    /** What an operation's stages have said so far. */
+    /** Which of an operation's stages have completed, and with what. */
     interface Watch {
         Optional<Outcome> verdict();
 
@@ -128,7 +130,7 @@ public interface Engine {
         Optional<Outcome> quarantined();
     }
 
-    /** Blocks that an allocator under pressure takes as soon as they are released. */
+    /** Blocks that are claimed and overwritten with a marker as soon as they are released, as a busy engine would. */
     interface Reuse {
         /** Whether they were released and now hold the marker. It throws what taking them threw. */
         boolean done();

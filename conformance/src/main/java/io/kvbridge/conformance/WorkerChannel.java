@@ -1,7 +1,10 @@
 package io.kvbridge.conformance;
 
-/** The way to one worker process, here or on another node. Trouble with it is an {@link UncheckedIOException}. */
-interface Link {
+/**
+ * Carries calls and signals to one worker process, here or on another node. A failure is thrown as {@link
+ * java.io.UncheckedIOException}.
+ */
+interface WorkerChannel {
     /** Sends a line, and waits for the answer. */
     String call(String line);
 

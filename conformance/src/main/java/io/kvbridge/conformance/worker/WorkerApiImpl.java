@@ -25,22 +25,22 @@ import java.util.concurrent.CompletionStage;
 import java.util.concurrent.atomic.AtomicInteger;
 import org.jspecify.annotations.Nullable;
 
-/** The engine as it runs in its worker. */
-final class LocalEngine implements Engine, AutoCloseable {
+/** Carries out the suite's calls inside a worker. */
+final class WorkerApiImpl implements WorkerApi, AutoCloseable {
     private final String path;
     private final String kind;
     private final int index;
     private final String host;
     private final List<String> ownOptions;
     private final Dispatcher dispatcher;
-    private final Contents contents = new Contents();
+    private final BlockContents contents = new BlockContents();
     private final List<Grant> grants = new ArrayList<>();
     private @Nullable Gpu gpu;
     private boolean available;
-    private volatile Runnable contain = () -> {};
+    private volatile Runnable onQuarantine = () -> {};
     private boolean simulated;
 
-    LocalEngine(List<String> arguments, Dispatcher dispatcher) {
+    WorkerApiImpl(List<String> arguments, Dispatcher dispatcher) {
         path = arguments.get(0);
         kind = arguments.get(1);
         index = Integer.parseInt(arguments.get(2));
@@ -50,7 +50,8 @@ final class LocalEngine implements Engine, AutoCloseable {
     }
 
     @Override
-    public Node start(int port, Duration grace, Duration drainTimeout, List<String> options) throws IOException {
+    public BridgeHandle start(int port, Duration grace, Duration drainTimeout, List<String> options)
+            throws IOException {
         Settings settings = Settings.defaults()
                 .listen(host + ":" + port)
                 .secret(Objects.requireNonNull(System.getenv(WorkerMain.SECRET)))
@@ -70,14 +71,14 @@ final class LocalEngine implements Engine, AutoCloseable {
         if (!available) {
             findHardware(settings);
         }
-        Throttle valve = new Throttle();
-        AtomicInteger containments = new AtomicInteger();
+        ValveImpl valve = new ValveImpl();
+        AtomicInteger hookCalls = new AtomicInteger();
         settings = settings.onQuarantine(_ -> {
-            containments.incrementAndGet();
-            contain.run();
+            hookCalls.incrementAndGet();
+            onQuarantine.run();
         });
-        return new LocalNode(
-                Bridge.start(((Instrumented) settings).wrapTransports(valve::wrap)), gpu, valve, containments);
+        return new BridgeHandleImpl(
+                Bridge.start(((Instrumented) settings).wrapTransports(valve::wrap)), gpu, valve, hookCalls);
     }
 
     private void findHardware(Settings settings) throws UnavailableException {
@@ -114,8 +115,8 @@ final class LocalEngine implements Engine, AutoCloseable {
     }
 
     @Override
-    public void haltOnContainment(int status) {
-        contain = () -> Runtime.getRuntime().halt(status);
+    public void haltOnQuarantine(int status) {
+        onQuarantine = () -> Runtime.getRuntime().halt(status);
     }
 
     @Override
@@ -171,7 +172,7 @@ final class LocalEngine implements Engine, AutoCloseable {
     }
 
     @Override
-    public void addRudeCallbacks(Operation operation, Latch latch) {
+    public void addMisbehavingCallbacks(Operation operation, Latch latch) {
         for (CompletionStage<Outcome> stage : List.of(operation.verdict(), operation.settled())) {
             stage.thenRun(() -> {
                 throw new IllegalStateException("a callback that throws");
@@ -182,9 +183,9 @@ final class LocalEngine implements Engine, AutoCloseable {
 
     @Override
     public void cancelOnArrival(Operation operation, Valve valve, Pool pool, int[] blocks, int seed) {
-        int arrived = contents.glance(pool, blocks, seed);
+        int arrived = contents.matchingLastBytes(pool, blocks, seed);
         valve.open();
-        while (contents.glance(pool, blocks, seed) <= arrived + 1
+        while (contents.matchingLastBytes(pool, blocks, seed) <= arrived + 1
                 && operation.poll().isEmpty()) {
             Thread.onSpinWait();
         }
@@ -197,14 +198,14 @@ final class LocalEngine implements Engine, AutoCloseable {
     }
 
     @Override
-    public List<String> grantEach(Node node, Pool pool, boolean writable) {
+    public List<String> grantEach(BridgeHandle handle, Pool pool, boolean writable) {
         List<String> tickets = new ArrayList<>();
         Options options = Options.within(Duration.ofHours(1));
         for (int block = 0; block < pool.blockCount(); block++) {
             try (Lease lease = pool.claim(block)) {
                 Grant grant = writable
-                        ? node.bridge().grantWrite(options, lease.view())
-                        : node.bridge().grantRead(options, lease.view());
+                        ? handle.bridge().grantWrite(options, lease.view())
+                        : handle.bridge().grantRead(options, lease.view());
                 grants.add(grant);
                 tickets.add(grant.ticket().encode());
             }
@@ -227,7 +228,7 @@ final class LocalEngine implements Engine, AutoCloseable {
     }
 
     @Override
-    public int useEach(Node node, Pool pool, List<String> tickets, int cancelEvery) {
+    public int useEach(BridgeHandle handle, Pool pool, List<String> tickets, int cancelEvery) {
         List<Operation> transfers = new ArrayList<>();
         Options options = Options.within(Duration.ofHours(1));
         for (int block = 0; block < tickets.size(); block++) {
@@ -235,8 +236,8 @@ final class LocalEngine implements Engine, AutoCloseable {
             try (Lease lease = pool.claim(block)) {
                 transfers.add(
                         ticket.writable()
-                                ? node.bridge().write(ticket, options, lease.view())
-                                : node.bridge().read(ticket, options, lease.view()));
+                                ? handle.bridge().write(ticket, options, lease.view())
+                                : handle.bridge().read(ticket, options, lease.view()));
             }
             if (block % cancelEvery == cancelEvery - 1) {
                 transfers.getLast().cancel();
@@ -248,13 +249,13 @@ final class LocalEngine implements Engine, AutoCloseable {
     }
 
     @Override
-    public List<String> census(boolean collect) {
-        return Census.take(collect);
+    public List<String> resourceCounts(boolean collect) {
+        return ResourceCounts.take(collect);
     }
 
     @Override
     public long allocatedBytes() {
-        return Census.allocatedBytes();
+        return ResourceCounts.allocatedBytes();
     }
 
     @Override
@@ -288,7 +289,8 @@ final class LocalEngine implements Engine, AutoCloseable {
         }
     }
 
-    private record LocalNode(Bridge bridge, @Nullable Gpu gpu, Valve valve, AtomicInteger hookCalls) implements Node {
+    private record BridgeHandleImpl(Bridge bridge, @Nullable Gpu gpu, Valve valve, AtomicInteger hookCount)
+            implements BridgeHandle {
         @Override
         public Pool allocate(int planes, long blockBytes, int blocks) {
             return gpu == null
@@ -302,8 +304,8 @@ final class LocalEngine implements Engine, AutoCloseable {
         }
 
         @Override
-        public int containments() {
-            return hookCalls.get();
+        public int hookCalls() {
+            return hookCount.get();
         }
     }
 }

@@ -16,7 +16,7 @@ import java.util.concurrent.LinkedBlockingQueue;
 import java.util.concurrent.TimeUnit;
 
 /** A worker that is a child of this process. */
-final class ChildLink implements Link {
+final class ChildChannel implements WorkerChannel {
     private static final int LOG_LINES = 40;
     // Workers live briefly, and spend their time in bulk copies: the optimizing compiler would only slow their start.
     private static final List<String> FLAGS = List.of(
@@ -27,7 +27,7 @@ final class ChildLink implements Link {
     private final BlockingQueue<Optional<String>> answers = new LinkedBlockingQueue<>();
     private final ArrayDeque<String> log = new ArrayDeque<>();
 
-    ChildLink(String path, Side side, String defaultHost, String secret, Duration limit) {
+    ChildChannel(String path, Side side, String defaultHost, String secret, Duration limit) {
         this.limit = limit;
         JvmCommand command = JvmCommand.of(WorkerMain.class)
                 .prefix(side.commandPrefix)
