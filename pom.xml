@@ -266,9 +266,30 @@
             </executions>
           </plugin>
           <plugin>
+            <artifactId>maven-dependency-plugin</artifactId>
+            <executions>
+              <execution>
+                <id>javadoc-module-path</id>
+                <phase>prepare-package</phase>
+                <goals>
+                  <goal>build-classpath</goal>
+                </goals>
+                <configuration combine.self="override">
+                  <skip>${unpublished}</skip>
+                  <includeScope>compile</includeScope>
+                  <outputProperty>javadoc.module.path</outputProperty>
+                  <silent>true</silent>
+                </configuration>
+              </execution>
+            </executions>
+          </plugin>
+          <plugin>
             <artifactId>maven-javadoc-plugin</artifactId>
             <version>3.12.0</version>
             <configuration>
+              <!-- The plugin reads module descriptors with Maven's own JDK, which may be too old for ours.
+                   Legacy mode stops that, and additionalOptions gives javadoc the module's paths instead. -->
+              <legacyMode>true</legacyMode>
               <sourceFileIncludes>
                 <include>module-info.java</include>
                 <include>io/kvbridge/*.java</include>
@@ -281,7 +302,11 @@
               <detectOfflineLinks>false</detectOfflineLinks>
               <notimestamp>true</notimestamp>
               <quiet>true</quiet>
-              <additionalOptions>--no-fonts</additionalOptions>
+              <additionalOptions>
+                <option>--no-fonts</option>
+                <option>--source-path '${project.build.sourceDirectory}'</option>
+                <option>--module-path '${javadoc.module.path}'</option>
+              </additionalOptions>
             </configuration>
             <executions>
               <execution>

@@ -11,5 +11,20 @@ need_packages() {
     "${as_root[@]}" env DEBIAN_FRONTEND=noninteractive apt-get install -y -qq --no-install-recommends "${missing[@]}" >/dev/null
 }
 
+# Where the steps keep what they install from outside Debian.
+ci_cache=${XDG_CACHE_HOME:-$HOME/.cache}/kvbridge
+
+# need_conda FOLDER [OPTION...] PACKAGE...: installs from conda-forge into a folder of $ci_cache, unless that is done.
+need_conda() {
+    local prefix=$ci_cache/$1 client
+    shift
+    [[ ! -f $prefix/.complete ]] || return 0
+    client=$(command -v micromamba || command -v mamba || command -v conda) ||
+        { echo "install micromamba, mamba or conda: CI needs $* from conda-forge" >&2; exit 1; }
+    rm -rf "$prefix"
+    "$client" create -q -y -p "$prefix" --override-channels -c conda-forge "$@"
+    touch "$prefix/.complete"
+}
+
 command -v mvn >/dev/null || need_packages maven
-need_packages gcc libc6-dev procps
+need_packages ca-certificates gcc git libc6-dev procps python3 util-linux

@@ -1,12 +1,8 @@
-# shellcheck shell=bash
+# shellcheck shell=bash disable=SC2154
 # The vendors' headers, for the layout probe and the test doubles, and Level Zero's loader and validation layer.
 need_packages libibverbs-dev libze-dev libze1
 
 if [[ -z ${KVBRIDGE_CUDA_INCLUDE:-} ]]; then
-    cuda_headers=${XDG_CACHE_HOME:-$HOME/.cache}/kvbridge/cuda-13.2.75
-    export KVBRIDGE_CUDA_INCLUDE=$cuda_headers/targets/x86_64-linux/include
-    if [[ ! -f $KVBRIDGE_CUDA_INCLUDE/cuda.h ]]; then
-        command -v micromamba >/dev/null || { echo "install micromamba, or set KVBRIDGE_CUDA_INCLUDE to the folder of cuda.h" >&2; exit 1; }
-        micromamba create -q -y --no-deps -p "$cuda_headers" -c conda-forge cuda-cudart-dev_linux-64=13.2.75
-    fi
+    need_conda cuda-13.2.75 --no-deps cuda-cudart-dev_linux-64=13.2.75
+    export KVBRIDGE_CUDA_INCLUDE=$ci_cache/cuda-13.2.75/targets/x86_64-linux/include
 fi
