@@ -43,6 +43,7 @@ public final class CacheLayout {
             throw new IllegalArgumentException(
                     "a block must hold from 1 to " + MAX_BLOCK_TOKENS + " tokens, but was given " + blockTokens);
         }
+        model.requireUniform();
         return new CacheLayout(model, blockTokens, "", false, new Placement(Buffers.PER_LAYER, false));
     }
 

@@ -29,7 +29,7 @@ public final class LoadOrRecompute {
                     "the prefix must have from 1 to " + Integer.MAX_VALUE + " tokens, but has " + prefixTokens);
         }
         requireRate(teraflops, "TFLOPS");
-        return new LoadOrRecompute(model, prefixTokens, teraflops, false);
+        return new LoadOrRecompute(model, prefixTokens, teraflops, model.kvBytesPerToken() == 0);
     }
 
     private static void requireRate(double rate, String unit) {
@@ -40,7 +40,7 @@ public final class LoadOrRecompute {
 
     /**
      * Also charges loading for the sliding windows and the recurrent state, which the equation leaves out. A hybrid
-     * model needs this.
+     * model needs this. It is always so for a model that has no other cache.
      */
     public LoadOrRecompute countingFixedBytes() {
         return new LoadOrRecompute(model, prefixTokens, teraflops, true);
@@ -90,6 +90,7 @@ public final class LoadOrRecompute {
         if (model.cacheTypeAssumed()) {
             all.add("The config names no type, so a value counts as 16 bits.");
         }
+        all.addAll(model.engineDifferences());
         if (fixedBytes() > 0 && !countsFixedBytes) {
             all.add("Sliding-window layers and recurrent state (" + fixedBytes() + " bytes) are left out.");
         }

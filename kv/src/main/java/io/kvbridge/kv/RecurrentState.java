@@ -1,6 +1,7 @@
 package io.kvbridge.kv;
 
 import java.util.List;
+import java.util.Optional;
 import java.util.stream.Collectors;
 import java.util.stream.Stream;
 
@@ -20,8 +21,11 @@ record RecurrentState(List<Heads> channels, int history, ValueType channelType, 
     record Heads(int count, int values) {}
 
     static RecurrentState of(ConfigFields config, ValueType modelType) {
-        ValueType matrixType =
-                config.type("mamba_ssm_dtype", "mamba_ssm_cache_dtype").orElse(modelType);
+        Optional<ValueType> namedType = config.type("mamba_ssm_dtype", "mamba_ssm_cache_dtype");
+        if (config.has("linear_attn_config") || config.has("linear_num_heads")) {
+            return kimiDelta(config, modelType, namedType.orElse(ValueType.FLOAT32));
+        }
+        ValueType matrixType = namedType.orElse(modelType);
         boolean mamba = config.has("hybrid_override_pattern")
                 || config.has(config.spelling("ssm_state_size", "mamba_d_state", "mamba_num_heads", "mamba_n_heads"));
         return mamba ? mamba2(config, modelType, matrixType) : gatedDelta(config, modelType, matrixType);
@@ -29,7 +33,7 @@ record RecurrentState(List<Heads> channels, int history, ValueType channelType, 
 
     private static RecurrentState mamba2(ConfigFields config, ValueType modelType, ValueType matrixType) {
         int heads = config.dimension(Attention.MAX_HEADS, "mamba_num_heads", "mamba_n_heads");
-        int dimension = config.dimension(Attention.MAX_DIMENSION, "mamba_head_dim", "mamba_d_head");
+        int dimension = mambaHeadDimension(config, heads);
         int stateSize = config.dimension(Attention.MAX_DIMENSION, "ssm_state_size", "mamba_d_state");
         Heads groups = new Heads(config.dimension(Attention.MAX_HEADS, "n_groups", "mamba_n_groups"), stateSize);
         return new RecurrentState(
@@ -38,6 +42,52 @@ record RecurrentState(List<Heads> channels, int history, ValueType channelType, 
                 modelType,
                 new Heads(heads, dimension * stateSize),
                 matrixType);
+    }
+
+    private static int mambaHeadDimension(ConfigFields config, int heads) {
+        String field = config.spelling("mamba_head_dim", "mamba_d_head");
+        if (!config.hasText(field) || !config.text(field).orElseThrow().equals("auto")) {
+            int dimension = config.dimension(Attention.MAX_DIMENSION, field);
+            config.ignoreIfEqual(heads * dimension, "mamba_d_ssm");
+            config.ignore("mamba_expand");
+            return dimension;
+        }
+        int expand = config.dimension(64, "mamba_expand");
+        int width = config.optionalDimension(Attention.MAX_HIDDEN_SIZE, "mamba_d_ssm")
+                .orElse(expand * Attention.hiddenSize(config));
+        if (width % heads != 0 || width / heads > Attention.MAX_DIMENSION) {
+            throw config.refuse(field, "but does not follow from " + width + " channels and " + heads + " heads");
+        }
+        return width / heads;
+    }
+
+    private static RecurrentState kimiDelta(ConfigFields config, ValueType modelType, ValueType matrixType) {
+        ConfigFields linear = config.object("linear_attn_config").orElse(config);
+        boolean nested = config.has("linear_attn_config");
+        Heads heads = new Heads(
+                linear.dimension(Attention.MAX_HEADS, nested ? "num_heads" : "linear_num_heads"),
+                linear.dimension(Attention.MAX_DIMENSION, nested ? "head_dim" : "linear_head_dim"));
+        int kernel = linear.dimension(MAX_KERNEL, nested ? "short_conv_kernel_size" : "linear_conv_kernel_dim");
+        linear.ignore("kda_layers", "full_attn_layers");
+        config.ignoreIfEqual(heads.count(), "linear_num_heads");
+        config.ignoreIfEqual(heads.values(), "linear_head_dim");
+        config.ignoreIfEqual(kernel, "linear_conv_kernel_dim");
+        return new RecurrentState(
+                List.of(heads, heads, heads),
+                kernel - 1,
+                modelType,
+                new Heads(heads.count(), heads.values() * heads.values()),
+                matrixType);
+    }
+
+    /**
+     * The tokens that a DeepSeek V4 layer has not yet compressed, as vLLM keeps them: a value and a score, in float32,
+     * for each value of an entry. At a ratio of 4 entries overlap, which doubles both the tokens and their width.
+     */
+    static RecurrentState ofCompressor(int ratio, int entryValues) {
+        int overlap = ratio == 4 ? 2 : 1;
+        Heads whole = new Heads(1, (overlap * ratio) * (2 * overlap * entryValues));
+        return new RecurrentState(List.of(), 0, ValueType.FLOAT32, whole, ValueType.FLOAT32);
     }
 
     private static RecurrentState gatedDelta(ConfigFields config, ValueType modelType, ValueType matrixType) {

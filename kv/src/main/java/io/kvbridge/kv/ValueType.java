@@ -8,11 +8,12 @@ record ValueType(String name, int bytes) {
     static final ValueType ASSUMED = new ValueType("16-bit", 2);
 
     static final ValueType FP8 = new ValueType("fp8_e4m3", 1);
+    static final ValueType FLOAT32 = new ValueType("float32", 4);
 
     /** @param source the field or argument that the spelling came from */
     static ValueType parse(String spelling, String source) {
         return switch (spelling.strip().toLowerCase(Locale.ROOT).replaceFirst("^torch\\.", "")) {
-            case "float32", "fp32", "f32", "float" -> new ValueType("float32", 4);
+            case "float32", "fp32", "f32", "float" -> FLOAT32;
             case "float16", "fp16", "f16", "half" -> new ValueType("float16", 2);
             case "bfloat16", "bf16" -> new ValueType("bfloat16", 2);
             case "fp8", "float8", "fp8_e4m3", "float8_e4m3", "float8_e4m3fn" -> FP8;

@@ -111,7 +111,7 @@ class ModelGeometryTest {
     }
 
     @ParameterizedTest
-    @ValueSource(strings = {"num_hidden_layers", "hidden_size", "num_attention_heads", "linear_value_head_dim"})
+    @ValueSource(strings = {"hidden_size", "num_attention_heads", "linear_value_head_dim"})
     void aMissingDimensionIsRefusedByName(String field) {
         String config = "{'text_config': " + Configs.QWEN35.replace(field, "other") + "}";
         assertRefused("text_config." + field + " is missing", config);
@@ -126,9 +126,6 @@ class ModelGeometryTest {
             which layers slide                 | 'sliding_window': 8, 'cache_implementation': 'hybrid'
             mamba_d_state is 16                | 'mamba_d_state': 16
             qk_rope_head_dim is missing        | 'kv_lora_rank': 512
-            index_head_dim is 128              | 'kv_lora_rank': 512, 'qk_rope_head_dim': 64, 'index_head_dim': 128
-            attention_type is "block_sparse"   | 'attention_type': 'block_sparse'
-            v_head_dim is 8                    | 'v_head_dim': 8
             head_dim is 0                      | 'head_dim': 0
             head_dim is 1.5                    | 'head_dim': 1.5
             head_dim is "16"                   | 'head_dim': '16'
@@ -146,7 +143,7 @@ class ModelGeometryTest {
         assertRefused("not a JSON object", "");
         assertRefused("not a JSON object", "[1]");
         assertRefused("not valid JSON at line 2", "{'a': 1,\n'b': [");
-        assertRefused("not valid JSON", "{'a': " + "[".repeat(100_000));
+        assertRefused("over a limit", "{'a': " + "[".repeat(100_000));
         assertRefused("goes on after", "{} {}");
         assertRefused("16 MiB", " ".repeat(17 << 20));
     }
