@@ -5,6 +5,7 @@ import org.jspecify.annotations.NullMarked;
 open module io.kvbridge.cli {
     requires ch.qos.logback.classic;
     requires ch.qos.logback.core;
+    requires de.siegmar.fastcsv;
     requires info.picocli;
     requires io.kvbridge;
     requires io.kvbridge.conformance;

@@ -46,8 +46,9 @@ final class HandoffCommand implements Callable<Integer> {
 
     @Option(
             names = "--trace",
-            paramLabel = "FILE.jsonl",
-            description = "JSON lines, each with an input_length (default: 16 mixed prompts).")
+            paramLabel = "FILE",
+            description =
+                    "Prompt lengths as JSON lines, a JSON array or CSV, gzipped or not (default: 16 mixed prompts).")
     private @Nullable Path trace;
 
     @Option(names = "--requests", paramLabel = "N", description = "Run only the first N requests.")
@@ -88,7 +89,8 @@ final class HandoffCommand implements Callable<Integer> {
                 requests == null || (requests >= 1 && requests <= Trace.MOST_REQUESTS),
                 "--requests must be from 1 to " + Trace.MOST_REQUESTS + ", not " + requests);
         ModelFile file = model.read();
-        List<Integer> prompts = trace == null ? Trace.builtIn(requests) : Trace.read(trace, requests);
+        Trace workload = trace == null ? Trace.builtIn(requests) : Trace.read(trace, requests);
+        List<Integer> prompts = workload.prompts();
         CachePlan plan = new CachePlan(new HandoffJob(
                 link.placement(),
                 link.writes(),
@@ -102,6 +104,10 @@ final class HandoffCommand implements Callable<Integer> {
         HandoffRun.Report report;
         try (Progress progress = new Progress(output);
                 Link opened = link.open(link.poolBytes(), output.verbose())) {
+            file.geometry().warnings().forEach(output::warn);
+            if (workload.skippedRows() > 0) {
+                output.warn("skipped " + workload.skippedRows() + " of the trace's rows for having no tokens");
+            }
             warnOfLongRun(file.geometry(), prompts);
             progress.show("filling the pools");
             report = new HandoffRun(opened, plan, link.peerPlacement(), link.timeout())

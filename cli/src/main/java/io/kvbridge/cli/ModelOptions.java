@@ -12,14 +12,16 @@ final class ModelOptions {
     @Option(
             names = "--model",
             paramLabel = "CONFIG.json",
-            description = "A Hugging Face config.json, or its folder (default: the shape of Llama 3.1 8B).")
+            description =
+                    "A config.json, a Mistral params.json, or the model's folder (default: the shape of Llama 3.1 8B).")
     private @Nullable Path path;
 
     @Option(
             names = "--kv-dtype",
             paramLabel = "TYPE",
             description =
-                    "The cache's type: auto (default: the model's), float32, float16, bfloat16, fp8, fp8_e5m2 or int8.")
+                    "The cache's type: auto (default: the model's), float32, float16, bfloat16, fp8, fp8_e5m2, int8,"
+                            + " or one of vLLM's types with scales, such as nvfp4 or fp8_ds_mla.")
     private String cacheType = "auto";
 
     /** The model, with the cache type that was asked for. */
@@ -41,6 +43,8 @@ final class ModelOptions {
     }
 
     static String describe(ModelGeometry model) {
-        return model + (model.cacheTypeAssumed() ? " (the config names no type, so 16 bits are assumed)" : "");
+        return model
+                + (model.cacheTypeAssumed() ? " (the config names no type, so 16 bits are assumed)" : "")
+                + (model.geometryAssumed() ? " (assumed: see the warnings)" : "");
     }
 }

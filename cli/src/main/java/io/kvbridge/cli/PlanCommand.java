@@ -67,6 +67,7 @@ final class PlanCommand implements Callable<Integer> {
         } catch (IllegalArgumentException e) {
             throw Failure.usage(String.valueOf(e.getMessage()));
         }
+        result.warnings.forEach(output::warn);
         output.print(result, table(geometry, result));
         return 0;
     }
@@ -94,6 +95,8 @@ final class PlanCommand implements Callable<Integer> {
                 geometry.stateBytes(),
                 geometry.cacheType(),
                 geometry.cacheTypeAssumed(),
+                geometry.geometryAssumed(),
+                geometry.warnings(),
                 question == null ? List.of() : question.assumptions());
     }
 
@@ -107,7 +110,7 @@ final class PlanCommand implements Callable<Integer> {
                                 Locale.ROOT,
                                 "%,d bytes a token, %s for %,d tokens",
                                 r.kvBytesPerToken,
-                                ByteSize.show(r.kvBytesPerToken * prefixTokens),
+                                ByteSize.show((long) ((double) r.kvBytesPerToken * prefixTokens)),
                                 prefixTokens));
         if (r.slidingBytesPerToken > 0) {
             table.row(
@@ -154,5 +157,7 @@ final class PlanCommand implements Callable<Integer> {
             long stateBytes,
             String kvDtype,
             boolean kvDtypeAssumed,
+            boolean geometryAssumed,
+            List<String> warnings,
             List<String> assumptions) {}
 }

@@ -7,7 +7,7 @@ final class Configs {
     /** 4 layers x K and V x 4 heads x 8 values x 2 bytes: 512 bytes a token. */
     static final String GROUPED = """
             {"num_hidden_layers": 4, "hidden_size": 64, "num_attention_heads": 8, "num_key_value_heads": 4,
-             "torch_dtype": "bfloat16"}""";
+             "torch_dtype": "bfloat16", "model_type": "llama"}""";
 
     /** 3 layers x (16 + 3) values x 2 bytes: 114 bytes a token, in runs that are no multiple of 8. */
     static final String LATENT = """

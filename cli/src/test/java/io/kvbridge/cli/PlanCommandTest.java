@@ -62,13 +62,51 @@ class PlanCommandTest {
                         .asLong());
     }
 
+    @Test
+    void aKnownFamilyIsNotAssumed() throws IOException {
+        Ran ran = Ran.command("plan --json --model", config(Configs.GROUPED));
+        assertFalse(ran.json(0).get("geometryAssumed").asBoolean());
+        assertEquals("", ran.err());
+    }
+
+    @Test
+    void aFieldThatIsNotUnderstoodGivesTheAnswerWithAWarningThatNamesIt() throws IOException {
+        Path model = config(Configs.GROUPED.replace("{", "{\"kv_share_factor\": 2,"));
+        Ran ran = Ran.command("plan --json --model", model);
+        assertEquals(512, ran.json(0).get("kvBytesPerToken").asLong());
+        assertTrue(ran.json(0).get("geometryAssumed").asBoolean());
+        assertTrue(ran.json(0).get("warnings").get(0).asString().startsWith("kv_share_factor is 2"), ran::toString);
+        assertTrue(ran.err().startsWith("kvbridge: warning: kv_share_factor is 2"), ran::toString);
+        assertTrue(Ran.command("plan --model", model).out().contains("(assumed"));
+    }
+
+    @ParameterizedTest
+    @CsvSource({"0.01, recompute", "100, load"})
+    void loadingIsNotFreeWhenEveryLayerSlides(String rate, String decision) throws IOException {
+        Path model = config("""
+                {"num_hidden_layers": 32, "hidden_size": 4096, "num_attention_heads": 32, "num_key_value_heads": 8,
+                 "sliding_window": 4096, "max_position_embeddings": 32768, "dtype": "bfloat16"}""");
+        JsonNode plan = Ran.command("plan --json --tflops 400 --gb-per-second", rate, "--model", model)
+                .json(0);
+        assertEquals(decision, plan.get("decision").asString());
+        assertEquals(
+                536_870_912 / (Double.parseDouble(rate) * 1e9),
+                plan.get("loadSeconds").asDouble(),
+                1e-9);
+    }
+
+    @Test
+    void aFolderWithNoConfigNamesTheFileThatIsMissing() {
+        Ran.command("plan --model", folder).assertOneLine(2, "no such file: " + folder.resolve("config.json"));
+    }
+
     @ParameterizedTest
     @CsvSource(
             delimiter = '|',
             value = {
                 "''                  | is empty",
                 "[1]                 | not a JSON object",
-                "{\"hidden_size\":   | line 1 is not valid JSON",
+                "{\"hidden_size\":   | not valid JSON at line 1",
                 "{} {}               | more follows",
                 "{\"hidden_size\": 8}| num_hidden_layers",
             })

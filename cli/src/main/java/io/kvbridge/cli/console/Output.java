@@ -46,6 +46,12 @@ public final class Output {
         return Objects.requireNonNull(command).commandLine().getErr();
     }
 
+    /** Tells the user of something that does not stop the command. */
+    public void warn(String text) {
+        err().println("kvbridge: warning: " + plain(text));
+        err().flush();
+    }
+
     /** Ends a command that has printed its result but must not exit 0, and returns its exit code. */
     public int endWith(Failure failure) {
         printFailure(out(), err(), failure, false);

@@ -1,81 +1,104 @@
 package io.kvbridge.cli.input;
 
+import java.io.BufferedInputStream;
+import java.io.IOException;
+import java.io.InputStream;
+import java.nio.charset.StandardCharsets;
+import java.nio.file.Files;
 import java.nio.file.Path;
-import java.util.ArrayList;
+import java.util.AbstractList;
 import java.util.List;
 import java.util.Objects;
+import java.util.regex.Pattern;
 import java.util.stream.IntStream;
+import java.util.zip.GZIPInputStream;
 import org.jspecify.annotations.Nullable;
-import tools.jackson.core.JsonParser;
-import tools.jackson.core.JsonToken;
 
 /** The prompt lengths of a workload, in tokens. */
 public final class Trace {
     public static final int MOST_REQUESTS = 10_000_000;
 
-    private static final int MOST_TOKENS = 100_000_000;
-    private static final String FIELD = "input_length";
+    private static final int HEAD_BYTES = 64 << 10;
+    private static final Pattern GZIP = Pattern.compile("\\x1F\\x8B");
+    /** A brace or a bracket, after any byte order mark and blank space. */
+    private static final Pattern JSON = Pattern.compile("[\\s\\x00\\xEF\\xBB\\xBF\\xFE\\xFF]*+([{\\[]|\\z)");
 
-    /** Short and long prompts, one of them more than a default pool holds. */
-    private static final List<Integer> BUILT_IN =
-            List.of(2048, 4096, 700, 1500, 9000, 2500, 128, 1024, 3300, 512, 6000, 1900, 260, 3000, 900, 1200);
+    /** Short and long prompts. One of them is larger than a default pool. */
+    private static final int[] BUILT_IN = {
+        2048, 4096, 700, 1500, 9000, 2500, 128, 1024, 3300, 512, 6000, 1900, 260, 3000, 900, 1200
+    };
 
-    private Trace() {}
+    private final int[] lengths;
+    private final long skippedRows;
 
-    /** The built-in prompts: once, or repeated until there are as many as asked for. */
-    public static List<Integer> builtIn(@Nullable Integer requests) {
-        return IntStream.range(0, Objects.requireNonNullElse(requests, BUILT_IN.size()))
-                .mapToObj(index -> BUILT_IN.get(index % BUILT_IN.size()))
-                .toList();
+    Trace(int[] lengths, long skippedRows) {
+        this.lengths = lengths;
+        this.skippedRows = skippedRows;
     }
 
-    /** Reads JSON lines up to the end, or until it has as many requests as asked for. */
-    public static List<Integer> read(Path file, @Nullable Integer requests) {
-        return JsonFile.read("--trace", file, -1, parser -> {
-            List<Integer> lengths = new ArrayList<>();
-            while ((requests == null || lengths.size() < requests) && parser.nextToken() != null) {
-                if (lengths.size() == MOST_REQUESTS) {
-                    throw new IllegalArgumentException(
-                            "it has more than " + MOST_REQUESTS + " requests; give --requests");
+    /** The built-in prompts: once, or repeated until there are as many as asked for. */
+    public static Trace builtIn(@Nullable Integer requests) {
+        int[] lengths = IntStream.range(0, Objects.requireNonNullElse(requests, BUILT_IN.length))
+                .map(index -> BUILT_IN[index % BUILT_IN.length])
+                .toArray();
+        return new Trace(lengths, 0);
+    }
+
+    /**
+     * Reads JSON lines, a JSON array or CSV, any of which may be gzipped. The content decides the format, so the file
+     * may have any name, or be a pipe.
+     *
+     * @param requests stop after this many; null to read them all
+     */
+    public static Trace read(Path path, @Nullable Integer requests) {
+        return InputFile.read("--trace", path, file -> {
+            if (Files.isDirectory(file)) {
+                throw new IllegalArgumentException("it is a folder; name a file");
+            }
+            try (InputStream raw = new BufferedInputStream(Files.newInputStream(file));
+                    InputStream in =
+                            startsWith(GZIP, head(raw)) ? new BufferedInputStream(new GZIPInputStream(raw)) : raw) {
+                TraceRows rows = new TraceRows(requests);
+                byte[] head = head(in);
+                if (startsWith(JSON, head)) {
+                    JsonTrace.read(in, rows);
+                } else {
+                    CsvTrace.read(head, in, rows);
                 }
-                lengths.add(inputLength(parser));
+                return rows.toTrace();
             }
-            if (lengths.isEmpty()) {
-                throw new IllegalArgumentException("it has no requests");
-            }
-            return lengths;
         });
     }
 
-    private static int inputLength(JsonParser parser) {
-        String line = "line " + parser.currentTokenLocation().getLineNr();
-        if (!parser.hasToken(JsonToken.START_OBJECT)) {
-            throw new IllegalArgumentException(
-                    line + " is not a JSON object; a trace has one on each line, such as {\"" + FIELD + "\": 4096}");
-        }
-        int tokens = -1;
-        for (String name = parser.nextName(); name != null; name = parser.nextName()) {
-            JsonToken value = parser.nextToken();
-            if (!name.equalsIgnoreCase(FIELD)) {
-                parser.skipChildren();
-                continue;
+    /** The stream's first bytes, which stay in it. */
+    private static byte[] head(InputStream in) throws IOException {
+        in.mark(HEAD_BYTES);
+        byte[] head = in.readNBytes(HEAD_BYTES);
+        in.reset();
+        return head;
+    }
+
+    private static boolean startsWith(Pattern bytes, byte[] head) {
+        return bytes.matcher(new String(head, StandardCharsets.ISO_8859_1)).lookingAt();
+    }
+
+    /** Each request's tokens, in order. It is a view, since ten million boxed numbers would fill a small heap. */
+    public List<Integer> prompts() {
+        return new AbstractList<>() {
+            @Override
+            public Integer get(int index) {
+                return lengths[index];
             }
-            if (tokens >= 0) {
-                throw new IllegalArgumentException(line + " has " + FIELD + " twice");
+
+            @Override
+            public int size() {
+                return lengths.length;
             }
-            double number = value.isNumeric() ? parser.getDoubleValue() : Double.NaN;
-            if (!(number >= 1 && number <= MOST_TOKENS && number == Math.rint(number))) {
-                String text = parser.getString();
-                String shown = text.substring(0, Math.min(text.length(), 40));
-                throw new IllegalArgumentException(line + " has " + FIELD + " "
-                        + (value == JsonToken.VALUE_STRING ? "\"" + shown + "\" in quotes" : shown)
-                        + ", and needs a whole number from 1 to " + MOST_TOKENS);
-            }
-            tokens = (int) number;
-        }
-        if (tokens < 0) {
-            throw new IllegalArgumentException(line + " has no " + FIELD);
-        }
-        return tokens;
+        };
+    }
+
+    /** How many rows were left out because they have no tokens. Public traces record failed requests that way. */
+    public long skippedRows() {
+        return skippedRows;
     }
 }
