@@ -1,6 +1,7 @@
 package io.kvbridge;
 
 import io.kvbridge.internal.value.StageGate;
+import java.util.Collection;
 import java.util.Objects;
 import java.util.concurrent.CompletionStage;
 
@@ -10,11 +11,22 @@ import java.util.concurrent.CompletionStage;
  */
 public sealed interface Gate permits StageGate {
     /**
-     * Opens when the stage completes, and fails if that is exceptionally. The bridge cannot stop the work behind the stage, and does
-     * not wait for it after a failure: keep the lease open until that work is over. For work on a GPU see
-     * {@link Gpu#afterStream}.
+     * Opens when the stage completes, and fails if the stage fails. The bridge cannot stop the work behind the stage,
+     * and a failed operation does not wait for it: keep the lease open until the gate has {@link #finished}. For work on
+     * a GPU see {@link Gpu#afterStream}.
      */
     static Gate of(CompletionStage<?> stage) {
         return new StageGate(Objects.requireNonNull(stage), null);
     }
+
+    /** Opens once all the gates have opened, and fails as soon as one fails. */
+    static Gate allOf(Collection<Gate> gates) {
+        return StageGate.allOf(gates.stream().map(StageGate.class::cast).toList());
+    }
+
+    /**
+     * Completes, and never exceptionally, once the work behind this gate is over, whether it succeeded or not. Until
+     * then that work may still touch its blocks.
+     */
+    CompletionStage<?> finished();
 }

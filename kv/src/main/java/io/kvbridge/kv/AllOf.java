@@ -23,11 +23,15 @@ class AllOf implements Operation {
     /** Set once, by a callback or by a caller who sees the members settled before their callbacks have run. */
     private final AtomicReference<@Nullable Outcome> decided = new AtomicReference<>();
 
-    private final CompletableFuture<Outcome> verdict = new CompletableFuture<>();
-    private final CompletableFuture<Outcome> settled = new CompletableFuture<>();
-    private final CompletableFuture<Outcome> quarantined = new CompletableFuture<>();
+    private final ReadOnlyStage<Outcome> verdict = new ReadOnlyStage<>();
+    private final ReadOnlyStage<Outcome> settled = new ReadOnlyStage<>();
+    private final ReadOnlyStage<Outcome> quarantined = new ReadOnlyStage<>();
 
     record Result(Reason reason, String detail, String path, long bytes) implements Outcome {
+        static Result failure(Reason reason, String detail) {
+            return new Result(reason, detail, "none", 0);
+        }
+
         @Override
         public boolean succeeded() {
             return reason == Reason.NONE;
@@ -58,13 +62,13 @@ class AllOf implements Operation {
         for (Operation member : members) {
             failWith(member);
             // A quarantined member may have succeeded, so its outcome cannot stand for the others'.
-            var _ = member.quarantined().thenCompose(_ -> verdict).thenAccept(quarantined::complete);
+            var _ = member.quarantined().thenCompose(_ -> verdict).thenAccept(quarantined::set);
         }
-        var _ = whenAll(Operation::verdict).thenAccept(outcomes -> verdict.complete(decide(sum(outcomes))));
+        var _ = whenAll(Operation::verdict).thenAccept(outcomes -> verdict.set(decide(sum(outcomes))));
         var _ = whenAll(Operation::settled).thenAccept(outcomes -> {
             Outcome outcome = decide(sum(outcomes));
-            verdict.complete(outcome);
-            settled.complete(outcome);
+            verdict.set(outcome);
+            settled.set(outcome);
         });
     }
 
@@ -88,7 +92,7 @@ class AllOf implements Operation {
         // Deciding comes first, so that the cancellations which follow cannot pass for the cause.
         Outcome outcome = decide(failure);
         members.forEach(Operation::cancel);
-        verdict.complete(outcome);
+        verdict.set(outcome);
     }
 
     private Outcome decide(Outcome outcome) {
@@ -96,7 +100,7 @@ class AllOf implements Operation {
         return earlier == null ? outcome : earlier;
     }
 
-    private static Outcome sum(List<Outcome> outcomes) {
+    static Outcome sum(List<Outcome> outcomes) {
         String paths = outcomes.stream()
                 .flatMap(outcome -> Arrays.stream(outcome.path().split(",")))
                 .filter(path -> !path.equals("none"))
@@ -138,17 +142,17 @@ class AllOf implements Operation {
 
     @Override
     public final CompletionStage<Outcome> settled() {
-        return settled.minimalCompletionStage();
+        return settled;
     }
 
     @Override
     public final CompletionStage<Outcome> verdict() {
-        return verdict.minimalCompletionStage();
+        return verdict;
     }
 
     @Override
     public final CompletionStage<Outcome> quarantined() {
-        return quarantined.minimalCompletionStage();
+        return quarantined;
     }
 
     @Override

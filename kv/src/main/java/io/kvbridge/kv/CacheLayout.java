@@ -1,40 +1,72 @@
 package io.kvbridge.kv;
 
 import io.kvbridge.kv.Placement.Buffers;
-import java.nio.charset.StandardCharsets;
-import java.security.MessageDigest;
-import java.security.NoSuchAlgorithmException;
-import java.util.HexFormat;
+import io.kvbridge.kv.internal.Digests;
+import java.util.List;
+import java.util.stream.Collectors;
+import java.util.stream.IntStream;
+import java.util.stream.Stream;
 
 /**
  * How an engine stores a model's paged cache. It starts as one buffer for each layer, shaped
  * {@code [K or V][block][token][head][value]}. Immutable: each method that changes it returns a copy.
  *
- * <p>Where blocks lie (which buffers, K and V apart or together) is each side's own business. What lies within a block
- * must match, and is what the {@link #tag} describes.
+ * <p>A layout is a shorthand for the common cases of a {@link CacheDescription}. Two sides may differ in where their
+ * blocks lie: in which buffers, and with K and V apart or together. The {@link #tag} describes what lies within a
+ * block. If that differs too, give {@link Handoff} both layouts, and it converts.
+ *
+ * <p>Some models cache more than the same keys and values in every layer: index keys, scales, or heads that differ by
+ * layer. Each of their pools is a single plane, whose blocks hold every part of every layer, one after another.
  */
 public final class CacheLayout {
     private static final int MAX_BLOCK_TOKENS = 1 << 20;
 
     private final ModelGeometry model;
     private final int blockTokens;
-    private final String name;
     private final String tag;
+    final String name;
+    private final List<LayerKind> kinds;
     final boolean headsOutermost;
+    final boolean fused;
     final Placement placement;
 
     private CacheLayout(
-            ModelGeometry model, int blockTokens, String name, boolean headsOutermost, Placement placement) {
+            ModelGeometry model,
+            int blockTokens,
+            String name,
+            boolean headsOutermost,
+            boolean fused,
+            Placement placement) {
         this.model = model;
         this.blockTokens = blockTokens;
         this.name = name;
         this.headsOutermost = headsOutermost;
+        this.fused = fused;
         this.placement = placement;
+        kinds = IntStream.range(0, model.layers().size())
+                .boxed()
+                .flatMap(this::kindsOf)
+                .distinct()
+                .toList();
         String state = model.state == null ? "" : model.state.signature();
+        String parts = model.uniform()
+                ? ""
+                : IntStream.range(0, model.layers().size())
+                        .mapToObj(layer -> signature(model, layer))
+                        .collect(Collectors.joining());
         tag = "kv1 " + model.cacheType() + " " + model.layers().size() + "x"
                 + (model.latent() ? "latent" : model.kvHeads()) + "x" + model.headDimension() + " " + blockTokens
-                + (headsOutermost ? "HND" : "NHD") + " #"
-                + digest(model.layers() + " " + model.slidingWindow() + " " + state + " " + name);
+                + (headsOutermost ? "HND" : "NHD") + (fused ? " fused" : "") + " #"
+                + Digests.shortHex(model.layers() + " " + model.slidingWindow() + " " + state + " " + name + parts);
+    }
+
+    /** It goes into layout tags, so it must not change. */
+    private static String signature(ModelGeometry model, int layer) {
+        RecurrentState state = model.state(layer);
+        return model.parts(layer).stream()
+                .map(part -> part.name() + " " + part.kind() + " " + part.heads() + "x" + part.values() + " "
+                        + part.type().name() + "/" + part.tokensPerEntry())
+                .collect(Collectors.joining(",", ";", state == null ? "" : state.signature()));
     }
 
     /** A cache whose blocks hold this many tokens, from 1 to 1,048,576. */
@@ -43,13 +75,26 @@ public final class CacheLayout {
             throw new IllegalArgumentException(
                     "a block must hold from 1 to " + MAX_BLOCK_TOKENS + " tokens, but was given " + blockTokens);
         }
-        model.requireUniform();
-        return new CacheLayout(model, blockTokens, "", false, new Placement(Buffers.PER_LAYER, false));
+        int entryTokens = IntStream.range(0, model.layers().size())
+                .flatMap(layer -> model.parts(layer).stream().mapToInt(CachedPart::tokensPerEntry))
+                .filter(tokens -> blockTokens % tokens != 0)
+                .max()
+                .orElse(1);
+        if (entryTokens > 1) {
+            throw new IllegalArgumentException("this model compresses " + entryTokens + " tokens into one entry, so a"
+                    + " block must hold a multiple of that, and not " + blockTokens);
+        }
+        return new CacheLayout(model, blockTokens, "", false, false, new Placement(Buffers.PER_LAYER, false));
     }
 
     /** A block is {@code [head][token][value]}, and a convolution's state is {@code [channel][input]}. */
     public CacheLayout headsOutermost() {
-        return new CacheLayout(model, blockTokens, name, true, placement);
+        return new CacheLayout(model, blockTokens, name, true, fused, placement);
+    }
+
+    /** A layer is one plane, in which each head's value follows its key: {@code [token][head][K or V][value]}. */
+    public CacheLayout fused() {
+        return new CacheLayout(model, blockTokens, name, headsOutermost, true, placement);
     }
 
     /** A layer is {@code [block][K or V]}: each block's values follow its keys. */
@@ -74,14 +119,14 @@ public final class CacheLayout {
 
     /** Adds what geometry cannot tell apart to the tag: the weights' revision, an adapter, FP8 scales. */
     public CacheLayout named(String name) {
-        return new CacheLayout(model, blockTokens, name, headsOutermost, placement);
+        return new CacheLayout(model, blockTokens, name, headsOutermost, fused, placement);
     }
 
     private CacheLayout placed(Buffers buffers, boolean together) {
         if (buffers == Buffers.PER_PLANE && together) {
             throw new IllegalArgumentException("keys and values cannot lie together and have a buffer each");
         }
-        return new CacheLayout(model, blockTokens, name, headsOutermost, new Placement(buffers, together));
+        return new CacheLayout(model, blockTokens, name, headsOutermost, fused, new Placement(buffers, together));
     }
 
     /** The model whose cache this is. */
@@ -108,13 +153,21 @@ public final class CacheLayout {
             throw new IllegalArgumentException("a prompt cannot have " + tokens + " tokens");
         }
         int all = Math.ceilDiv(tokens, blockTokens);
-        if (!model.layers().contains(kind) || kind == LayerKind.STATELESS) {
+        if (!kinds.contains(kind)) {
             return 0;
         }
         if (kind == LayerKind.SLIDING) {
             return all - Math.max(0, tokens - model.slidingWindow()) / blockTokens;
         }
         return kind == LayerKind.RECURRENT ? Math.min(all, 1) : all;
+    }
+
+    /** The pools that a layer has a share in. Some layers keep both tokens and state, or both a window and entries. */
+    Stream<LayerKind> kindsOf(int layer) {
+        return Stream.concat(
+                        model.parts(layer).stream().map(CachedPart::kind),
+                        model.state(layer) == null ? Stream.empty() : Stream.of(LayerKind.RECURRENT))
+                .distinct();
     }
 
     /** The whole cache, as an engine with one rank holds it. */
@@ -129,15 +182,6 @@ public final class CacheLayout {
      */
     public Shard shard(Parallelism parallelism, int rank) {
         return new Shard(this, parallelism, rank);
-    }
-
-    static String digest(String text) {
-        try {
-            byte[] hash = MessageDigest.getInstance("SHA-256").digest(text.getBytes(StandardCharsets.UTF_8));
-            return HexFormat.of().formatHex(hash, 0, 8);
-        } catch (NoSuchAlgorithmException e) {
-            throw new AssertionError("every JDK has SHA-256", e);
-        }
     }
 
     @Override

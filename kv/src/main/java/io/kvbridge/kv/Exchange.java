@@ -1,7 +1,6 @@
 package io.kvbridge.kv;
 
 import io.kvbridge.ConflictException;
-import io.kvbridge.Gate;
 import io.kvbridge.Operation;
 import io.kvbridge.Options;
 import io.kvbridge.Outcome;
@@ -10,168 +9,168 @@ import io.kvbridge.Reason;
 import io.kvbridge.Ticket;
 import io.kvbridge.Transfer;
 import io.kvbridge.View;
+import io.kvbridge.kv.internal.Blocks;
+import io.kvbridge.kv.internal.Copy;
+import io.kvbridge.kv.internal.Route;
+import io.kvbridge.kv.internal.TokenRange;
+import io.kvbridge.kv.internal.Wanted;
 import java.util.ArrayList;
+import java.util.Arrays;
 import java.util.Comparator;
-import java.util.HashMap;
 import java.util.List;
-import java.util.Map;
-import java.util.Optional;
-import java.util.stream.IntStream;
+import java.util.Set;
+import java.util.function.Supplier;
 import java.util.stream.Stream;
 import org.jspecify.annotations.Nullable;
 
-/** One rank's use of its peers' tickets for one request: a transfer for each peer, and the copies on them. */
+/**
+ * The copies of one rank for one request or chunk, with a transfer for each peer. All are planned before the first
+ * starts, so that no byte moves if any peer's ticket does not fit.
+ */
 final class Exchange {
     private final Slots slots;
-    private final Shard shard;
-    private final boolean push;
+    private final LayerGates gates;
     private final List<Transfer> transfers = new ArrayList<>();
-    private final List<Step> steps = new ArrayList<>();
-    private final List<Copy> copies = new ArrayList<>();
-    private final Map<Integer, Gate> gates = new HashMap<>();
+    private final List<Planned> planned = new ArrayList<>();
+    private final List<Started> started = new ArrayList<>();
     private @Nullable Outcome failure;
 
-    private record Step(Span span, Transfer transfer, Part theirs, View mine) {}
+    private record Planned(Copy copy, Supplier<Operation> start) {}
 
-    private record Copy(Span span, Operation operation) {}
+    private record Started(Set<Integer> layers, Operation operation) {}
 
-    Exchange(Slots slots, boolean push) {
+    Exchange(Slots slots, LayerGates gates) {
         this.slots = slots;
-        this.push = push;
-        shard = slots.shard();
+        this.gates = gates;
     }
 
-    /** Opens one peer's ticket, and works out the copies for its routes. */
-    void add(Ticket ticket, Options options, Shard owner, List<Route> routes) {
+    /** Copies between two caches of one bridge. */
+    static Arrival restore(Slots stored, Slots slots, Options options) {
+        if (!stored.cache.bridge.equals(slots.cache.bridge)) {
+            throw new IllegalArgumentException("the stored slots must lie in a cache of the same bridge");
+        }
+        stored.requireWholeTable();
+        Route route = slots.cache.routeFrom(stored.cache.shape);
+        requireTokens(route, stored.tokens(), slots.tokens());
+        LayerGates storedGates = stored.takeGates();
+        Exchange exchange = new Exchange(slots, slots.takeGates());
+        Wanted wanted = new Wanted(slots.tokens(), slots.firstLacking(), slots.chunk, false);
+        Blocks<View> from = stored.offered(TokenRange.all(stored.tokens()), false);
+        Blocks<View> to = slots.lacking(false);
+        route.requireHeld(wanted, from.firstBlocks(), stored.tokens());
+        for (Copy copy : route.copies(wanted, storedGates.any() || exchange.gates.any())) {
+            View source = storedGates.guard(from.find(copy.from(), copy.layer()), copy.layers());
+            View target = exchange.gates.guard(to.find(copy.to(), copy.layer()), copy.layers());
+            exchange.planned.add(new Planned(copy, () -> slots.cache.bridge.copy(options, source, target)));
+        }
+        exchange.start();
+        return new LayeredArrival(exchange, slots.holds.restores);
+    }
+
+    /** A destination may take fewer tokens than its source has, unless recurrent state has absorbed the rest. */
+    static void requireTokens(Route route, int has, int wants) {
+        if (wants > has || (wants < has && route.destination().hasState())) {
+            throw new IllegalArgumentException("the destination wants " + wants + " tokens, but the source has "
+                    + (wants > has ? "only " + has : "recurrent state for exactly " + has));
+        }
+    }
+
+    Transfer open(Ticket ticket, Options options) {
         Transfer transfer = slots.cache.bridge.open(ticket, options);
         transfers.add(transfer);
-        List<Span> parts = Span.of(owner, ticket.partCount() != owner.kinds().size());
-        Optional<String> misfit = misfit(ticket, owner, parts);
-        if (misfit.isPresent()) {
-            fail(Reason.LAYOUT_MISMATCH, "the ticket of " + owner + " " + misfit.get());
-            return;
-        }
-        List<Span> units = Span.of(shard, slots.gates != null);
-        for (int index = 0; index < parts.size(); index++) {
-            Span part = parts.get(index);
-            for (Span unit : units) {
-                Span span = part.within(unit.from(), unit.to());
-                if (unit.kind() == part.kind() && span.planeCount(shard) > 0) {
-                    addSteps(transfer, span.planes(owner, part.from(), transfer.part(index)), span, owner, routes);
-                }
-            }
-        }
+        return transfer;
     }
 
-    /** A ticket comes from a peer, so one of the wrong shape is an outcome and not an exception. */
-    private Optional<String> misfit(Ticket ticket, Shard owner, List<Span> parts) {
-        if (ticket.partCount() != parts.size()) {
-            return Optional.of("has " + ticket.partCount() + " parts, which fits neither its kinds nor its layers");
-        }
-        for (int index = 0; index < parts.size(); index++) {
-            Part part = ticket.part(index);
-            LayerKind kind = parts.get(index).kind();
-            int planes = parts.get(index).planeCount(owner);
-            long blockBytes = owner.blockBytes(kind);
-            if (part.planeCount() != planes
-                    || IntStream.range(0, planes).anyMatch(plane -> part.blockBytes(plane) != blockBytes)) {
-                return Optional.of("should have " + planes + " planes with blocks of " + blockBytes + " bytes in part "
-                        + index + ", but has another shape");
-            }
-            int all = shard.layout().blocks(kind, slots.tokens());
-            if (part.blockCount() > all || (kind != LayerKind.FULL && part.blockCount() != all)) {
-                return Optional.of("has " + part.blockCount() + " blocks of " + kind + " layers, but " + slots.tokens()
-                        + " tokens take " + all);
-            }
-            if (shard.kinds().contains(kind)) {
-                int mine = slots.moving(kind).blockCount();
-                int offered = push ? mine : part.blockCount();
-                int lacking = push ? part.blockCount() : mine;
-                if (offered < lacking) {
-                    return Optional.of("leaves a gap: decode lacks the last " + lacking
-                            + " blocks, and prefill skips all but the last " + offered);
-                }
-            }
-        }
-        return Optional.empty();
-    }
-
-    private void addSteps(Transfer transfer, Part part, Span span, Shard owner, List<Route> routes) {
-        View view = span.planes(shard, shard.firstLayer, slots.moving(span.kind()));
-        int blocks = push ? part.blockCount() : view.blockCount();
-        Part theirs = part.blockRange(part.blockCount() - blocks, part.blockCount());
-        View mine = view.blockRange(view.blockCount() - blocks, view.blockCount());
-        for (Route route : routes) {
-            if (route.kind() == span.kind()) {
-                steps.add(new Step(span, transfer, route.heads(owner, theirs), gated(route.heads(shard, mine), span)));
-            }
-        }
-    }
-
-    private View gated(View view, Span span) {
-        var gateOfLayer = slots.gates;
-        return gateOfLayer == null ? view : view.after(gates.computeIfAbsent(span.from(), gateOfLayer::apply));
-    }
-
-    /** Starts every copy, early layers first, unless a ticket did not fit: then no byte moves from any peer. */
-    void start() {
-        if (failure != null) {
-            return;
-        }
-        steps.sort(Comparator.comparingInt(step -> step.span().from()));
+    /** Runs the planning for one peer. Its ticket is not the caller's work, so a misfit is an outcome. */
+    void plan(Route route, boolean writes, Runnable planning) {
         try {
-            for (Step step : steps) {
-                Operation copy = push
-                        ? step.transfer().copy(step.mine(), step.theirs())
-                        : step.transfer().copy(step.theirs(), step.mine());
-                copies.add(new Copy(step.span(), copy));
+            planning.run();
+        } catch (IllegalArgumentException misfit) {
+            failure = AllOf.Result.failure(
+                    Reason.LAYOUT_MISMATCH,
+                    "the ticket of " + (writes ? "decode" : "prefill") + " rank "
+                            + (writes ? route.destination() : route.source())
+                                    .place()
+                                    .rank() + " does not fit: "
+                            + misfit.getMessage());
+        }
+    }
+
+    /** Plans to read what is wanted from a source whose prompt has so many tokens. */
+    void read(Ticket ticket, Options options, Route route, Wanted wanted, int sourceTokens) {
+        Transfer transfer = open(ticket, options);
+        plan(route, false, () -> {
+            requireTokens(route, sourceTokens, wanted.tokens());
+            Blocks<Part> theirs =
+                    Blocks.of(ticket, route.source(), route.source().endBlocks(sourceTokens, wanted.chunk()));
+            route.requireHeld(wanted, theirs.firstBlocks(), sourceTokens);
+            Blocks<View> mine = slots.lacking(false);
+            for (Copy copy : route.copies(wanted, theirs.byLayer() || gates.any())) {
+                Part from = theirs.find(copy.from(), copy.layer());
+                View to = gates.guard(mine.find(copy.to(), copy.layer()), copy.layers());
+                planned.add(new Planned(copy, () -> transfer.copy(from, to)));
             }
-            transfers.forEach(Transfer::finish);
+        });
+    }
+
+    /** Plans one copy into a peer's write grant. */
+    void write(Transfer transfer, Copy copy, Blocks<View> mine, Part to) {
+        View from = gates.guard(mine.find(copy.from(), copy.layer()), copy.layers());
+        if (from.totalBytes() != to.totalBytes()) {
+            throw new IllegalArgumentException("it has " + to + " where " + from + " should go");
+        }
+        planned.add(new Planned(copy, () -> transfer.copy(from, to)));
+    }
+
+    /** Starts every copy, early layers first. */
+    void start() {
+        try {
+            if (failure == null) {
+                planned.sort(Comparator.comparingInt(step -> step.copy().layer()));
+                planned.forEach(step -> started.add(
+                        new Started(step.copy().layers(), step.start().get())));
+                transfers.forEach(Transfer::finish);
+            }
         } catch (ConflictException e) {
             // Earlier copies are under way, and only an outcome can tell the caller when they have stopped.
-            fail(Reason.CONFLICT, String.valueOf(e.getMessage()));
+            failure = AllOf.Result.failure(Reason.CONFLICT, String.valueOf(e.getMessage()));
+        } catch (RuntimeException | Error e) {
+            cancel();
+            throw e;
+        } finally {
+            planned.clear();
         }
-        steps.clear();
     }
 
-    private void fail(Reason reason, String detail) {
-        failure = new AllOf.Result(reason, detail, "none", 0);
+    void cancel() {
+        members().forEach(Operation::cancel);
     }
 
-    void abandon() {
-        transfers.forEach(Transfer::cancel);
-    }
-
-    /** Everything that the request waits for on this rank. */
+    /** The operations that settle once every copy has. */
     List<Operation> members() {
-        return withRestores(transfers.stream());
-    }
-
-    /** Everything that one layer waits for on this rank. */
-    List<Operation> members(int layer) {
-        if (layer < shard.firstLayer || layer >= shard.endLayer) {
-            throw new IllegalArgumentException(
-                    shard + " has layers " + shard.firstLayer + " to " + (shard.endLayer - 1) + ", and not " + layer);
-        }
-        LayerKind kind = shard.layout().model().layers().get(layer);
-        return withRestores(copies.stream()
-                .filter(copy -> copy.span().kind() == kind
-                        && copy.span().from() <= layer
-                        && layer < copy.span().to())
-                .map(Copy::operation));
+        return transfers.isEmpty() ? copies() : List.copyOf(transfers);
     }
 
     List<Operation> copies() {
-        return copies.stream().map(Copy::operation).toList();
+        return started.stream().map(Started::operation).toList();
+    }
+
+    /** The copies that fill one layer. */
+    Stream<Operation> copies(int layer) {
+        requireLayer(slots, layer);
+        return started.stream().filter(copy -> copy.layers().contains(layer)).map(Started::operation);
+    }
+
+    static void requireLayer(Slots slots, int layer) {
+        if (!slots.cache.hasLayer(layer)) {
+            throw new IllegalArgumentException("this rank caches layers " + Arrays.toString(slots.cache.shape.layers())
+                    + ", and has no layer " + layer);
+        }
     }
 
     /** The verdict, if it could not start. Whoever joins its {@link #members()} then cancels them. */
     @Nullable
     Outcome failure() {
         return failure;
-    }
-
-    private List<Operation> withRestores(Stream<? extends Operation> operations) {
-        return Stream.concat(operations, slots.restores().stream()).toList();
     }
 }

@@ -5,76 +5,116 @@ import io.kvbridge.Operation;
 import io.kvbridge.Options;
 import io.kvbridge.Ticket;
 import io.kvbridge.View;
+import io.kvbridge.kv.internal.Digests;
+import io.kvbridge.kv.internal.RankShape;
+import io.kvbridge.kv.internal.Route;
+import io.kvbridge.kv.internal.Sources;
+import io.kvbridge.kv.internal.Wanted;
 import java.util.ArrayList;
 import java.util.Collection;
 import java.util.List;
 import java.util.Map;
 import java.util.Objects;
 import java.util.Optional;
-import java.util.TreeMap;
-import java.util.stream.Collectors;
+import java.util.SortedMap;
 import java.util.stream.IntStream;
 
 /**
- * Moves requests from one engine's ranks to another's, whatever their tensor-parallel sizes and pipeline stages. Every
- * rank of both sides makes the same handoff, once. Immutable.
+ * Moves requests from one engine's ranks to another's, for engines that know each other's caches and carry tickets on
+ * a channel of their own. Others use a {@link PromptServer}. It converts between tensor-parallel sizes, pipeline stages,
+ * block sizes and orders. Every rank of both sides makes the same handoff, once. Immutable.
  *
  * <p>To pull, prefill ranks call {@link #grantRead} and decode ranks {@link #read}. To push, decode ranks call
  * {@link #grantWrite} and prefill ranks {@link #write}. The layout tag in the options is replaced by one that covers
- * the layout, both sides' parallelism, the granting rank and the prompt's length. So a ticket from another kind of
- * cache, or filed under the wrong rank, fails with {@link io.kvbridge.Reason#LAYOUT_MISMATCH} before a byte moves.
+ * both sides' caches, the granting rank, the prompt's length and the chunk. So a ticket from another kind of cache, or
+ * filed under the wrong rank, fails with {@link io.kvbridge.Reason#LAYOUT_MISMATCH} before a byte moves.
  */
 public final class Handoff {
-    private final CacheLayout layout;
-    private final List<Shard> prefill;
-    private final List<Shard> decode;
+    private final List<RankShape> prefill;
+    private final List<RankShape> decode;
     /** By decode rank, then by prefill rank. */
-    private final List<Map<Integer, List<Route>>> incoming = new ArrayList<>();
-    /** By prefill rank, then by decode rank. */
-    private final List<Map<Integer, List<Route>>> outgoing = new ArrayList<>();
+    private final List<SortedMap<Integer, Route>> incoming = new ArrayList<>();
+    /** By prefill rank, the decode ranks. */
+    private final List<List<Integer>> outgoing = new ArrayList<>();
 
     private final String tag;
+    /** Whether both sides have one layout. Whole blocks then move, unless the slots are a chunk. */
+    private final boolean sameLayout;
 
-    private Handoff(CacheLayout layout, Parallelism from, Parallelism to) {
-        this.layout = layout;
-        prefill = shards(layout, from);
-        decode = shards(layout, to);
-        prefill.forEach(_ -> outgoing.add(new TreeMap<>()));
-        for (Shard destination : decode) {
-            Map<Integer, List<Route>> bySource = Route.into(destination, prefill).stream()
-                    .collect(Collectors.groupingBy(route -> route.prefill().rank(), TreeMap::new, Collectors.toList()));
-            incoming.add(bySource);
-            bySource.forEach((source, routes) -> outgoing.get(source).put(destination.rank(), routes));
+    private Handoff(List<RankShape> prefill, List<RankShape> decode, Optional<String> commonTag) {
+        this.prefill = Sources.requireAllRanks(prefill);
+        this.decode = Sources.requireAllRanks(decode);
+        prefill.forEach(_ -> outgoing.add(new ArrayList<>()));
+        Sources sources = new Sources(prefill);
+        for (RankShape destination : decode) {
+            incoming.add(sources.into(destination));
+            incoming.getLast()
+                    .keySet()
+                    .forEach(source ->
+                            outgoing.get(source).add(destination.place().rank()));
         }
-        String ranks = from + ">" + to;
-        tag = layout.tag() + " " + (ranks.length() > 40 ? CacheLayout.digest(ranks) : ranks);
+        sameLayout = commonTag.isPresent();
+        tag = commonTag.orElseGet(() -> "kv2 #" + digest(prefill) + ">" + digest(decode));
     }
 
     /**
-     * Works out which rank sends what to which.
+     * Works out which rank sends what to which, where both sides have one layout.
      *
      * @throws IllegalArgumentException if the model's heads or layers cannot be split as either side says
      */
     public static Handoff between(CacheLayout layout, Parallelism prefill, Parallelism decode) {
-        return new Handoff(layout, prefill, decode);
+        return between(layout, prefill, layout, decode);
     }
 
-    private static List<Shard> shards(CacheLayout layout, Parallelism parallelism) {
+    /**
+     * As {@link #between(CacheLayout, Parallelism, Parallelism)}, where the block sizes or the orders may differ.
+     *
+     * @throws IllegalArgumentException naming both sides, if one cache cannot be converted to the other
+     */
+    public static Handoff between(
+            CacheLayout prefillLayout, Parallelism prefill, CacheLayout decodeLayout, Parallelism decode) {
+        String ranks = prefill + ">" + decode;
+        boolean same = prefillLayout.tag().equals(decodeLayout.tag())
+                && prefill.contextSize() == 1
+                && decode.contextSize() == 1;
+        String tag = prefillLayout.tag() + " " + (ranks.length() > 40 ? Digests.shortHex(ranks) : ranks);
+        return new Handoff(
+                shapes(prefillLayout, prefill),
+                shapes(decodeLayout, decode),
+                same ? Optional.of(tag) : Optional.empty());
+    }
+
+    /**
+     * Works out which rank sends what to which, from the {@linkplain KvCache#shape shape} of every rank, in order.
+     *
+     * @throws IllegalArgumentException naming both sides, if one cache cannot be converted to the other
+     */
+    public static Handoff between(List<CacheShape> prefill, List<CacheShape> decode) {
+        return new Handoff(
+                prefill.stream().map(rank -> rank.shape).toList(),
+                decode.stream().map(rank -> rank.shape).toList(),
+                Optional.empty());
+    }
+
+    private static List<RankShape> shapes(CacheLayout layout, Parallelism parallelism) {
         return IntStream.range(0, parallelism.ranks())
-                .mapToObj(rank -> layout.shard(parallelism, rank))
+                .mapToObj(rank -> layout.shard(parallelism, rank).shape())
                 .toList();
+    }
+
+    private static String digest(List<RankShape> ranks) {
+        return Digests.shortHex(ranks.stream().map(RankShape::digest).toList().toString());
     }
 
     /** The prefill ranks that a decode rank gets its bytes from. */
     public List<Integer> sources(int decodeRank) {
-        return List.copyOf(incoming.get(decode.getFirst().parallelism().checked(decodeRank))
+        return List.copyOf(incoming.get(Checks.within(decodeRank, 0, decode.size() - 1, "the decode rank"))
                 .keySet());
     }
 
     /** The decode ranks that get bytes from a prefill rank. It has none if other ranks hold the same heads. */
     public List<Integer> destinations(int prefillRank) {
-        return List.copyOf(outgoing.get(prefill.getFirst().parallelism().checked(prefillRank))
-                .keySet());
+        return List.copyOf(outgoing.get(Checks.within(prefillRank, 0, prefill.size() - 1, "the prefill rank")));
     }
 
     /**
@@ -84,33 +124,49 @@ public final class Handoff {
      * @return empty if the rank has no destinations
      */
     public Optional<Grant> grantRead(Slots prompt, Options options) {
-        int readers = outgoing.get(prefillRankOf(prompt)).size();
+        int rank = prefillRankOf(prompt);
+        int readers = outgoing.get(rank).size();
+        // Even a rank that nobody reads from is still computing into its blocks.
+        LayerGates gates = prompt.takeGates();
         if (readers == 0) {
             return Optional.empty();
         }
-        Options terms = tagged(options, prompt.shard(), prompt).readers(readers);
-        return Optional.of(prompt.cache.bridge.grantRead(terms, parts(prompt)));
+        View[] parts = prompt.parts(prompt.offered(prompt.chunk, gates.any()), gates);
+        return Optional.of(
+                prompt.cache.bridge.grantRead(tagged(options, rank, prompt).readers(readers), parts));
     }
 
     /**
      * Starts to pull this decode rank's slices of the blocks that it lacks. It succeeds only if every source's slices
-     * arrive, and the slots' restore, if they have one, succeeds too. A failure or a cancel reaches every source.
-     * If another operation on the slots has not settled, it fails with {@link io.kvbridge.Reason#CONFLICT}, and the slots
-     * are not the engine's until that one has settled too.
+     * arrive, and the slots' restore, if they have one, succeeds too. A failure or a cancel reaches every source. If
+     * another operation on the same bytes has not settled, it fails with {@link io.kvbridge.Reason#CONFLICT}, and the
+     * engine must wait for that one too.
      *
      * @param tickets by prefill rank; those of ranks other than the {@link #sources} are ignored
      * @throws IllegalArgumentException if a source has no read ticket, or the slots are not of the decode side
      */
     public Arrival read(Map<Integer, Ticket> tickets, Slots slots, Options options) {
-        Exchange exchange = exchange(incoming.get(rankOf(slots, decode, "decode")), tickets, slots, options, false);
-        return new LayeredArrival(exchange);
+        SortedMap<Integer, Route> routes = incoming.get(rankOf(slots, decode, "decode"));
+        requireTickets(tickets, routes.keySet(), slots, false);
+        Exchange exchange = new Exchange(slots, slots.takeGates());
+        Wanted wanted = new Wanted(slots.tokens(), slots.firstLacking(), slots.chunk, movesWholeBlocks(slots));
+        start(
+                exchange,
+                () -> routes.forEach((rank, route) -> exchange.read(
+                        Objects.requireNonNull(tickets.get(rank)),
+                        tagged(options, rank, slots),
+                        route,
+                        wanted,
+                        slots.tokens())));
+        return new LayeredArrival(exchange, slots.holds.restores);
     }
 
     /** Lets this decode rank's {@link #sources} fill the blocks that it lacks. It succeeds as {@link #read} does. */
     public Grant grantWrite(Slots slots, Options options) {
-        Shard shard = decode.get(rankOf(slots, decode, "decode"));
-        Grant grant = slots.cache.bridge.grantWrite(tagged(options, shard, slots), parts(slots));
-        return slots.restores().isEmpty() ? grant : new RestoringGrant(grant, slots.restores());
+        int rank = rankOf(slots, decode, "decode");
+        View[] parts = push(rank, slots).parts(slots, slots.takeGates());
+        Grant grant = slots.cache.bridge.grantWrite(tagged(options, rank, slots), parts);
+        return slots.holds.restores.isEmpty() ? grant : new RestoringGrant(grant, slots.holds.restores);
     }
 
     /**
@@ -121,7 +177,19 @@ public final class Handoff {
      * @throws IllegalArgumentException if a destination has no write ticket, or the slots are not of the prefill side
      */
     public Operation write(Map<Integer, Ticket> tickets, Slots prompt, Options options) {
-        Exchange exchange = exchange(outgoing.get(prefillRankOf(prompt)), tickets, prompt, options, true);
+        List<Integer> ranks = outgoing.get(prefillRankOf(prompt));
+        requireTickets(tickets, ranks, prompt, true);
+        LayerGates gates = prompt.takeGates();
+        Exchange exchange = new Exchange(prompt, gates);
+        start(
+                exchange,
+                () -> ranks.forEach(rank -> push(rank, prompt)
+                        .plan(
+                                exchange,
+                                prompt,
+                                gates.any(),
+                                Objects.requireNonNull(tickets.get(rank)),
+                                tagged(options, rank, prompt))));
         return new AllOf(exchange.members(), exchange.copies(), exchange.failure());
     }
 
@@ -133,66 +201,54 @@ public final class Handoff {
         return new AllOf(operations);
     }
 
-    private Exchange exchange(
-            Map<Integer, List<Route>> routes,
-            Map<Integer, Ticket> tickets,
-            Slots slots,
-            Options options,
-            boolean push) {
-        String peers = push ? "decode" : "prefill";
-        for (int rank : routes.keySet()) {
-            Ticket ticket = tickets.get(rank);
-            if (ticket == null || ticket.writable() != push) {
-                throw new IllegalArgumentException("rank " + slots.shard().rank() + " needs a "
-                        + (push ? "write" : "read") + " ticket from each of the " + peers + " ranks "
-                        + routes.keySet() + ", and has none from rank " + rank);
-            }
-        }
-        Exchange exchange = new Exchange(slots, push);
+    private static void start(Exchange exchange, Runnable planning) {
         try {
-            routes.forEach((rank, ofPeer) -> {
-                Shard owner = (push ? decode : prefill).get(rank);
-                exchange.add(Objects.requireNonNull(tickets.get(rank)), tagged(options, owner, slots), owner, ofPeer);
-            });
-            exchange.start();
-        } catch (RuntimeException e) {
-            exchange.abandon();
+            planning.run();
+        } catch (RuntimeException | Error e) {
+            exchange.cancel();
             throw e;
         }
-        return exchange;
+        exchange.start();
+    }
+
+    private Push push(int decodeRank, Slots slots) {
+        return new Push(incoming.get(decodeRank), decode.get(decodeRank), movesWholeBlocks(slots));
+    }
+
+    private boolean movesWholeBlocks(Slots slots) {
+        return sameLayout && !slots.isChunk();
+    }
+
+    private static void requireTickets(
+            Map<Integer, Ticket> tickets, Collection<Integer> ranks, Slots slots, boolean writable) {
+        for (int rank : ranks) {
+            Ticket ticket = tickets.get(rank);
+            if (ticket == null || ticket.writable() != writable) {
+                throw new IllegalArgumentException("rank "
+                        + slots.cache.shape.place().rank() + " needs a "
+                        + (writable ? "write ticket from each of the decode" : "read ticket from each of the prefill")
+                        + " ranks " + ranks + ", and has none from rank " + rank);
+            }
+        }
     }
 
     private int prefillRankOf(Slots prompt) {
-        if (prompt.hasCachedPrefix()) {
-            throw new IllegalArgumentException(
-                    "slots reserved with a CachedPrefix leave it out of a handoff, and decode"
-                            + " may need it; on prefill, claim the prompt's whole block table");
-        }
+        prompt.requireWholeTable();
         return rankOf(prompt, prefill, "prefill");
     }
 
-    private int rankOf(Slots slots, List<Shard> side, String name) {
-        Shard shard = slots.shard();
-        Parallelism expected = side.getFirst().parallelism();
-        if (!shard.layout().tag().equals(layout.tag()) || !shard.parallelism().equals(expected)) {
-            throw new IllegalArgumentException("the slots belong to " + shard + ", but this handoff's " + name
-                    + " side is " + expected + " (" + layout + ")");
+    private static int rankOf(Slots slots, List<RankShape> side, String name) {
+        RankShape shape = slots.cache.shape;
+        int rank = shape.place().rank();
+        if (rank >= side.size() || !side.get(rank).digest().equals(shape.digest())) {
+            throw new IllegalArgumentException("the slots belong to " + shape + ", which is not on this handoff's "
+                    + name + " side; that begins with " + side.getFirst());
         }
-        return shard.rank();
+        return rank;
     }
 
-    private Options tagged(Options options, Shard owner, Slots slots) {
-        return options.layout(tag + " rank " + owner.rank() + " tokens " + slots.tokens());
-    }
-
-    private static View[] parts(Slots slots) {
-        Shard shard = slots.shard();
-        var gates = slots.gates;
-        return Span.of(shard, gates != null).stream()
-                .map(span -> {
-                    View part = span.planes(shard, shard.firstLayer, slots.moving(span.kind()));
-                    return gates == null ? part : part.after(gates.apply(span.from()));
-                })
-                .toArray(View[]::new);
+    private Options tagged(Options options, int ownerRank, Slots slots) {
+        String chunk = slots.isChunk() ? " chunk " + slots.chunk.from() + "-" + slots.chunk.to() : "";
+        return options.layout(tag + " rank " + ownerRank + " tokens " + slots.tokens() + chunk);
     }
 }

@@ -222,13 +222,6 @@ public final class ModelGeometry {
                 && layers.stream().allMatch(layer -> layer.isPlain(attention));
     }
 
-    void requireUniform() {
-        if (!uniform()) {
-            throw new IllegalArgumentException(
-                    "this layout needs the same plain keys and values in every layer, but the model has " + this);
-        }
-    }
-
     /** Where the config leaves a choice to the engine, and vLLM's choice differs from what is counted here. */
     List<String> engineDifferences() {
         List<String> notes = new ArrayList<>();

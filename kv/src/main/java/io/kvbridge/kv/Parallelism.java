@@ -1,6 +1,9 @@
 package io.kvbridge.kv;
 
+import io.kvbridge.kv.internal.Paging;
+import io.kvbridge.kv.internal.RankShape;
 import java.util.Arrays;
+import java.util.Objects;
 import java.util.stream.Collectors;
 import java.util.stream.IntStream;
 import org.jspecify.annotations.Nullable;
@@ -16,7 +19,13 @@ public final class Parallelism {
     /** The first layer of each stage. */
     private final int[] stageStarts;
 
-    private Parallelism(int tensorSize, int[] stageStarts) {
+    private final int contextSize;
+    /** How many tokens in a row go to one context-parallel rank; 0 for a block's worth. */
+    private final int interleave;
+
+    private Parallelism(int tensorSize, int[] stageStarts, int contextSize, int interleave) {
+        this.contextSize = contextSize;
+        this.interleave = interleave;
         this.tensorSize = tensorSize;
         this.stageStarts = stageStarts;
     }
@@ -27,7 +36,7 @@ public final class Parallelism {
             throw new IllegalArgumentException(
                     "the tensor-parallel size must be from 1 to " + MAX_SIZE + ", but is " + size);
         }
-        return new Parallelism(size, new int[] {0});
+        return new Parallelism(size, new int[] {0}, 1, 0);
     }
 
     /** Pipeline stages: a new one begins at each of these layers, so {@code cutAt(40)} makes two. It adds to earlier cuts. */
@@ -40,7 +49,43 @@ public final class Parallelism {
                         + " are " + Arrays.toString(Arrays.copyOfRange(starts, 1, starts.length)));
             }
         }
-        return new Parallelism(tensorSize, starts);
+        return new Parallelism(tensorSize, starts, contextSize, interleave);
+    }
+
+    /**
+     * Decode context parallelism: ranks that would hold the same head share out its tokens instead. Each of
+     * {@code size} neighbouring ranks keeps every {@code size}-th block of the full-attention layers, so one entry of a
+     * block table covers {@code size} times as many tokens.
+     */
+    public Parallelism contextParallel(int size) {
+        return withContext(size, 0);
+    }
+
+    /** As {@link #contextParallel(int)}, with the ranks taking turns every so many tokens, which must divide a block. */
+    public Parallelism contextParallel(int size, int interleaveTokens) {
+        return withContext(size, Checks.within(interleaveTokens, 1, Checks.MAX_BLOCK_TOKENS, "the interleave"));
+    }
+
+    private Parallelism withContext(int size, int interleaveTokens) {
+        if (size < 1 || tensorSize % size != 0) {
+            throw new IllegalArgumentException("the context-parallel size must divide the tensor-parallel size, "
+                    + tensorSize + ", but is " + size);
+        }
+        return new Parallelism(tensorSize, stageStarts, size, size == 1 ? 0 : interleaveTokens);
+    }
+
+    /** How many ranks share out the tokens of one head; 1 without context parallelism. */
+    public int contextSize() {
+        return contextSize;
+    }
+
+    /** Where a rank puts the tokens of its full-attention layers. */
+    Paging paging(int rank, int blockTokens) {
+        return new Paging(blockTokens, rank % contextSize, contextSize, interleave == 0 ? blockTokens : interleave);
+    }
+
+    RankShape.Place place(int rank) {
+        return new RankShape.Place(rank % tensorSize, tensorSize, rank / tensorSize, stageStarts.length);
     }
 
     /** How many ranks each stage has. */
@@ -76,20 +121,23 @@ public final class Parallelism {
     public boolean equals(@Nullable Object other) {
         return other instanceof Parallelism that
                 && tensorSize == that.tensorSize
+                && contextSize == that.contextSize
+                && interleave == that.interleave
                 && Arrays.equals(stageStarts, that.stageStarts);
     }
 
     @Override
     public int hashCode() {
-        return 31 * tensorSize + Arrays.hashCode(stageStarts);
+        return Objects.hash(tensorSize, contextSize, interleave, Arrays.hashCode(stageStarts));
     }
 
     /** For instance {@code tp4}, or {@code tp4/40} with a cut. Layout tags hold it. */
     @Override
     public String toString() {
+        String context = contextSize == 1 ? "" : " dcp" + contextSize + (interleave == 0 ? "" : "x" + interleave);
         return IntStream.of(stageStarts)
                 .skip(1)
                 .mapToObj(start -> "/" + start)
-                .collect(Collectors.joining("", "tp" + tensorSize, ""));
+                .collect(Collectors.joining("", "tp" + tensorSize, context));
     }
 }

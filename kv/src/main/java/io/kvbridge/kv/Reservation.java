@@ -4,49 +4,65 @@ import io.kvbridge.ConflictException;
 import io.kvbridge.Lease;
 import io.kvbridge.Operation;
 import io.kvbridge.Options;
+import io.kvbridge.Pool;
 import io.kvbridge.View;
+import io.kvbridge.kv.internal.Group;
 import java.util.ArrayList;
 import java.util.Arrays;
 import java.util.BitSet;
 import java.util.HashMap;
 import java.util.List;
 import java.util.Map;
-import java.util.Objects;
 import java.util.Optional;
+import java.util.OptionalInt;
 import org.jspecify.annotations.Nullable;
 
 /** Takes one request's slots: all that the prompt needs or none, and as much of a cached prefix as it can be sure of. */
 final class Reservation {
     private final KvCache cache;
-    private final Shard shard;
+    private final List<Group> groups;
     private final int tokens;
     /** Closed again unless the slots take them over. */
     private final List<Lease> held = new ArrayList<>();
 
-    private final Map<LayerKind, Lease> own = new HashMap<>();
-    private final Map<LayerKind, BitSet> taken = new HashMap<>();
+    private final List<Lease> own = new ArrayList<>();
+    private final List<Integer> firstOwn = new ArrayList<>();
+    private final Map<Pool, BitSet> taken = new HashMap<>();
     private final List<Operation> restores = new ArrayList<>();
     private @Nullable Lease shared;
     private @Nullable Lease checkpoint;
 
     Reservation(KvCache cache, int tokens) {
-        if (tokens < 1) {
-            throw new IllegalArgumentException("a prompt needs at least one token, but has " + tokens);
-        }
         this.cache = cache;
-        this.tokens = tokens;
-        shard = cache.shard();
+        this.tokens = Checks.tokens(tokens);
+        groups = cache.shape.groups();
     }
 
-    Slots claim(Map<LayerKind, int[]> blocks) {
+    /** @param fromFirstToken whether a window's table also has entries for the blocks before the window */
+    Slots claim(List<int[]> tables, boolean fromFirstToken) {
+        if (tables.size() != groups.size()) {
+            throw new IllegalArgumentException(
+                    "the cache has " + groups.size() + " groups, but got " + tables.size() + " block tables");
+        }
         try {
-            for (LayerKind kind : shard.kinds()) {
-                int[] ids = blocks.getOrDefault(kind, new int[0]);
-                if (ids.length != needed(kind)) {
-                    throw new IllegalArgumentException(tokens + " tokens take " + needed(kind) + " blocks of " + kind
-                            + " layers, but " + ids.length + " were named");
+            for (Group group : groups) {
+                int index = own.size();
+                int first = firstKeptBlock(group);
+                int start = fromFirstToken ? first : 0;
+                int end = start + group.blocks(tokens) - first;
+                if (tables.get(index).length < end) {
+                    throw new IllegalArgumentException(tokens + " tokens take " + end + " blocks in group " + index
+                            + " (" + group + "), but " + tables.get(index).length + " were named");
                 }
-                own.put(kind, hold(kind, cache.pool(kind).claim(ids)));
+                int[] ids = Arrays.copyOfRange(tables.get(index), start, end);
+                Pool pool = cache.memories.get(index).pool();
+                cache.loading.refuseAny(pool, ids);
+                Lease lease = pool.claim(ids);
+                hold(lease).ifPresent(block -> {
+                    throw new IllegalArgumentException("block " + block + " is in two groups that share their memory");
+                });
+                own.add(lease);
+                firstOwn.add(first);
             }
             return handOver(0);
         } finally {
@@ -55,57 +71,73 @@ final class Reservation {
     }
 
     Optional<Slots> make(CachedPrefix prefix) {
+        List<LayerKind> kinds = cache.shard().kinds();
         try {
+            int span = kinds.contains(LayerKind.FULL)
+                    ? groups.get(cache.groupOf(LayerKind.FULL)).paging().span()
+                    : Integer.MAX_VALUE;
             // Decode goes on to write to a partly filled block, so that one cannot be shared.
-            int wholeBlocks = shard.kinds().contains(LayerKind.FULL)
-                    ? tokens / shard.layout().blockTokens()
-                    : 0;
+            int wholeBlocks = tokens / span;
             int resident = share(Arrays.copyOf(prefix.resident, Math.min(prefix.resident.length, wholeBlocks)));
-            for (LayerKind kind : shard.kinds()) {
-                Optional<Lease> fresh = take(kind, needed(kind) - (kind == LayerKind.FULL ? resident : 0));
+            for (LayerKind kind : kinds) {
+                Group group = groups.get(own.size());
+                int first = kind == LayerKind.FULL ? resident : firstKeptBlock(group);
+                Optional<Lease> fresh = take(kind, group.blocks(tokens) - first);
                 if (fresh.isEmpty()) {
                     return Optional.empty();
                 }
-                own.put(kind, fresh.get());
+                own.add(fresh.get());
+                firstOwn.add(first);
             }
             // Stored blocks continue the resident ones, so they are no use after a gap.
             int restored = resident == prefix.resident.length ? restore(prefix, wholeBlocks - resident) : 0;
-            return Optional.of(handOver(resident + restored));
+            return Optional.of(handOver((resident + restored) * span));
         } finally {
             restores.forEach(Operation::cancel);
             held.forEach(Lease::close);
         }
     }
 
-    private int needed(LayerKind kind) {
-        return shard.layout().blocks(kind, tokens);
+    private int firstKeptBlock(Group group) {
+        return group.blockOf(group.firstKept(tokens));
     }
 
     /** Holds as many of the first blocks as can be trusted, and returns how many. */
     private int share(int[] blocks) {
         int trusted = 0;
-        int refused = blocks.length + 1;
-        for (int count = blocks.length; count > trusted; count = (trusted + refused) / 2) {
+        int refused = firstUnfinished(blocks) + 1;
+        for (int count = refused - 1; count > trusted; count = (trusted + refused) / 2) {
             try {
                 Lease longer = cache.pool(LayerKind.FULL).claim(Arrays.copyOf(blocks, count));
                 held.forEach(Lease::close);
                 held.clear();
                 taken.clear();
-                shared = hold(LayerKind.FULL, longer);
+                shared = holdFresh(longer);
                 trusted = count;
-            } catch (ConflictException quarantinedOrBeingWritten) {
+            } catch (ConflictException quarantined) {
                 refused = count;
             }
         }
         return trusted;
     }
 
+    /** A block that is still being filled may never be, if the request that fills it is cancelled. */
+    private int firstUnfinished(int[] blocks) {
+        for (int position = 0; position < blocks.length; position++) {
+            Pool pool = cache.pool(LayerKind.FULL);
+            if (cache.loading.includes(pool, blocks[position])) {
+                return position;
+            }
+        }
+        return blocks.length;
+    }
+
     private Optional<Lease> take(LayerKind kind, int blocks) {
         if (blocks == 0) {
-            return Optional.of(hold(kind, cache.pool(kind).claim()));
+            return Optional.of(holdFresh(cache.pool(kind).claim()));
         }
-        return cache.allocator.take(kind, blocks).map(lease -> {
-            hold(kind, lease);
+        return cache.take(kind, blocks).map(lease -> {
+            holdFresh(lease);
             if (!lease.pool().equals(cache.pool(kind)) || lease.blocks().length != blocks) {
                 throw new IllegalStateException(
                         "the allocator was asked for " + blocks + " blocks of the " + kind + " pool, and gave others");
@@ -114,18 +146,27 @@ final class Reservation {
         });
     }
 
-    /** The ledger refuses two writes at once, but not one after the other, so a slot given twice is caught here. */
-    private Lease hold(LayerKind kind, Lease lease) {
+    private Lease holdFresh(Lease lease) {
+        hold(lease).ifPresent(block -> {
+            throw new IllegalStateException("the allocator gave block " + block + ", which this request has already");
+        });
+        return lease;
+    }
+
+    /**
+     * Returns a block of the lease that the request has already, if any. The bridge refuses two writes at once, but not
+     * one after the other, so a slot that is given twice must be caught here.
+     */
+    private OptionalInt hold(Lease lease) {
         held.add(lease);
-        BitSet used = taken.computeIfAbsent(kind, _ -> new BitSet());
+        BitSet used = taken.computeIfAbsent(lease.pool(), _ -> new BitSet());
         for (int block : lease.blocks()) {
             if (used.get(block)) {
-                throw new IllegalStateException("the allocator gave block " + block + " of the " + kind
-                        + " pool, which this request has already");
+                return OptionalInt.of(block);
             }
             used.set(block);
         }
-        return lease;
+        return OptionalInt.empty();
     }
 
     /** Starts to copy stored blocks to the first of the request's own, and returns how many. */
@@ -145,7 +186,7 @@ final class Reservation {
                 checkpoint = slot.get();
                 restores.add(cache.bridge.copy(Options.defaults(), prefix.checkpoint, checkpoint.view()));
             }
-            View target = Objects.requireNonNull(own.get(LayerKind.FULL)).view().blockRange(0, count);
+            View target = own.get(cache.groupOf(LayerKind.FULL)).view().blockRange(0, count);
             restores.add(cache.bridge.copy(Options.defaults(), stored.blockRange(0, count), target));
             return count;
         } catch (ConflictException storedBytesAreBeingWritten) {
@@ -159,10 +200,10 @@ final class Reservation {
         }
     }
 
-    private Slots handOver(int skippedBlocks) {
-        var holds = new Slots.Holds(Map.copyOf(own), shared, checkpoint, List.copyOf(held), List.copyOf(restores));
+    private Slots handOver(int skippedTokens) {
+        Holds holds = new Holds(own, firstOwn, shared, checkpoint, held, restores);
         held.clear();
         restores.clear();
-        return new Slots(cache, tokens, holds, skippedBlocks, null);
+        return new Slots(cache, tokens, holds, skippedTokens);
     }
 }

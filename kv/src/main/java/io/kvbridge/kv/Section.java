@@ -1,96 +1,70 @@
 package io.kvbridge.kv;
 
-import io.kvbridge.Slice;
-import java.util.ArrayList;
+import io.kvbridge.kv.internal.Axis;
+import io.kvbridge.kv.internal.Field;
+import io.kvbridge.kv.internal.Piece;
 import java.util.List;
-import java.util.Objects;
+import java.util.SortedMap;
+import java.util.TreeMap;
+import java.util.stream.Stream;
 
 /**
- * One tensor within a rank's block: {@code rows} rows, each with this rank's heads side by side.
+ * One tensor within a block of a {@link Shard}: rows of heads of values. A row is a token, or one of a convolution's
+ * last inputs.
  *
- * @param modelHeads how many heads all ranks have between them
+ * @param offset where the tensor begins in each block of its plane
  */
-record Section(int modelHeads, int firstHead, int heads, long headBytes, long offset, long rowStride, int rows) {
-    /** The sections of a block, in an order that is the same on every rank. */
-    static List<Section> of(CacheLayout layout, LayerKind kind, int tensorSize, int tensorRank) {
-        ModelGeometry model = layout.model();
-        Stack block = new Stack(layout.headsOutermost, tensorSize, tensorRank);
-        if (kind == LayerKind.RECURRENT) {
-            RecurrentState state = Objects.requireNonNull(model.state);
-            block.add(
-                    "recurrent heads or groups",
-                    state.channels(),
-                    state.channelType().bytes(),
-                    state.history());
-            block.add(
-                    "recurrent heads",
-                    List.of(state.matrices()),
-                    state.matrixType().bytes(),
-                    1);
-        } else {
-            var heads = new RecurrentState.Heads(model.kvHeads(), model.headDimension());
-            block.add("KV heads", List.of(heads), model.bytesPerValue(), layout.blockTokens());
+record Section(Content content, int plane, int firstHead, long offset, Axis rows, Axis heads, Axis values) {
+    static final String INPUT = "input";
+    static final String VALUE = "value";
+
+    /**
+     * What a tensor holds over all ranks.
+     *
+     * @param tokensPerEntry how many tokens a row stands for; 0 for recurrent state
+     */
+    record Content(int layer, String part, ValueType type, int modelHeads, int values, int tokensPerEntry) {
+        long headBytes() {
+            return (long) values * type.bytes();
         }
-        return List.copyOf(block.sections);
     }
 
-    int endHead() {
-        return firstHead + heads;
+    Field field() {
+        List<Axis> axes =
+                Stream.of(rows, heads, values).filter(axis -> axis.size() > 1).toList();
+        SortedMap<String, Integer> sizes = new TreeMap<>();
+        axes.stream()
+                .filter(axis -> axis.name().equals(INPUT) || axis.name().equals(VALUE))
+                .forEach(axis -> sizes.put(axis.name(), axis.size()));
+        ValueType type = content.type();
+        return new Field(
+                new Field.Id(content.layer(), content.part()),
+                new Field.Meaning(type.name(), type.bytes(), content.modelHeads(), content.tokensPerEntry(), sizes),
+                firstHead,
+                heads.size(),
+                List.of(new Piece(plane, offset, axes, List.of())));
     }
 
-    long bytes() {
-        return headBytes * heads * rows;
+    /** Where a value of one of the model's heads lies in the block. */
+    long offsetOf(int row, int head, int value) {
+        return offset + row * rows.stride() + (head - firstHead) * heads.stride() + value * values.stride();
     }
 
-    /** Narrows a slice of whole blocks to the model's heads from {@code from} up to, but without, {@code to}. */
-    <S extends Slice<S>> S select(S blocks, int from, int to) {
-        return blocks.bytes(start(0, from), (to - from) * headBytes, rowStride, rows);
-    }
-
-    long start(int row, int head) {
-        return offset + row * rowStride + (head - firstHead) * headBytes;
-    }
-
-    /** Lays tensors out one after another. */
-    private static final class Stack {
-        private final List<Section> sections = new ArrayList<>();
-        private final boolean headsOutermost;
-        private final int tensorSize;
-        private final int tensorRank;
-        private long end;
-
-        Stack(boolean headsOutermost, int tensorSize, int tensorRank) {
-            this.headsOutermost = headsOutermost;
-            this.tensorSize = tensorSize;
-            this.tensorRank = tensorRank;
-        }
-
-        /** Adds a tensor in which each of the tokens has every group's heads. */
-        void add(String what, List<RecurrentState.Heads> groups, int valueBytes, int tokens) {
-            if (tokens == 0) {
-                return;
+    /** Visits every value, in runs that are contiguous both in the block and in the row of the whole model. */
+    void forEachRun(RunVisitor visitor) {
+        int bytes = content.type().bytes();
+        int valuesInRun = values.stride() == bytes ? values.size() : 1;
+        int headsInRun = values.stride() == bytes && heads.stride() == content.headBytes() ? heads.size() : 1;
+        for (int row = 0; row < rows.size(); row++) {
+            for (int head = firstHead; head < firstHead + heads.size(); head += headsInRun) {
+                for (int value = 0; value < values.size(); value += valuesInRun) {
+                    visitor.visit(row, head, value, (long) headsInRun * valuesInRun * bytes);
+                }
             }
-            int rows = headsOutermost ? 1 : tokens;
-            long scale = (long) valueBytes * (tokens / rows);
-            long rowBytes = groups.stream()
-                    .mapToLong(group -> scale * group.values() * share(what, group.count()))
-                    .sum();
-            long offset = end;
-            for (RecurrentState.Heads group : groups) {
-                int heads = share(what, group.count());
-                int first = tensorRank * group.count() / tensorSize;
-                sections.add(new Section(group.count(), first, heads, scale * group.values(), offset, rowBytes, rows));
-                offset += scale * group.values() * heads;
-            }
-            end += rowBytes * rows;
         }
+    }
 
-        private int share(String what, int heads) {
-            if (heads % tensorSize != 0 && tensorSize % heads != 0) {
-                throw new IllegalArgumentException("the model's " + heads + " " + what + " cannot be split between "
-                        + tensorSize + " tensor-parallel ranks: one number must divide the other");
-            }
-            return Math.max(1, heads / tensorSize);
-        }
+    interface RunVisitor {
+        void visit(int row, int head, int value, long bytes);
     }
 }

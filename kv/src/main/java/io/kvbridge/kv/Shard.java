@@ -2,6 +2,9 @@ package io.kvbridge.kv;
 
 import io.kvbridge.Gpu;
 import io.kvbridge.Plane;
+import io.kvbridge.kv.internal.Group;
+import io.kvbridge.kv.internal.Paging;
+import io.kvbridge.kv.internal.RankShape;
 import java.lang.foreign.MemorySegment;
 import java.util.ArrayList;
 import java.util.Collections;
@@ -20,8 +23,9 @@ public final class Shard {
     private final Parallelism parallelism;
     private final int rank;
     private final Map<LayerKind, List<Integer>> layers = new LinkedHashMap<>();
-    private final Map<LayerKind, List<Section>> sections = new HashMap<>();
+    private final Map<LayerKind, BlockPlan> plans = new HashMap<>();
     private final List<LayerKind> kinds;
+    private final RankShape shape;
     final int firstLayer;
     final int endLayer;
 
@@ -34,6 +38,18 @@ public final class Shard {
         void accept(long offset, long length, long wholeOffset);
     }
 
+    /** Receives the values of a block, on the thread that calls {@link #forEachValue}. */
+    @FunctionalInterface
+    public interface ValueConsumer {
+        /**
+         * The {@code length} bytes at {@code offset} in a plane's block belong to one token of one part of a layer.
+         *
+         * @param token counted from the start of the block's entry in the table; for recurrent state, the input
+         * @param position where the bytes lie in that token's {@code [head][value]}, over all the model's heads
+         */
+        void accept(int plane, long offset, long length, int layer, String part, int token, long position);
+    }
+
     Shard(CacheLayout layout, Parallelism parallelism, int rank) {
         this.layout = layout;
         this.parallelism = parallelism;
@@ -42,9 +58,10 @@ public final class Shard {
         firstLayer = parallelism.firstLayer(rank);
         endLayer = parallelism.endLayer(rank, all.size());
         for (int layer = firstLayer; layer < endLayer; layer++) {
-            layers.computeIfAbsent(all.get(layer), _ -> new ArrayList<>()).add(layer);
+            for (LayerKind kind : layout.kindsOf(layer).toList()) {
+                layers.computeIfAbsent(kind, _ -> new ArrayList<>()).add(layer);
+            }
         }
-        layers.remove(LayerKind.STATELESS);
         if (layers.isEmpty()) {
             throw new IllegalArgumentException(
                     "layers " + firstLayer + " to " + (endLayer - 1) + " cache nothing, so they need no shard");
@@ -52,8 +69,42 @@ public final class Shard {
         layers.replaceAll((_, ofKind) -> List.copyOf(ofKind));
         kinds = List.copyOf(layers.keySet());
         for (LayerKind kind : kinds) {
-            sections.put(kind, Section.of(layout, kind, parallelism.tensorSize(), rank % parallelism.tensorSize()));
+            int size = parallelism.tensorSize();
+            plans.put(kind, new BlockPlan(layout, kind, layers(kind), size, rank % size));
         }
+        sections(LayerKind.FULL).forEach(this::requireRepeatedHeads);
+        shape = new RankShape(
+                layout.name,
+                parallelism.place(rank),
+                kinds.stream().map(this::group).toList());
+    }
+
+    private void requireRepeatedHeads(Section section) {
+        int heads = section.content().modelHeads();
+        if (Math.max(1, parallelism.tensorSize() / heads) % parallelism.contextSize() != 0) {
+            throw new IllegalArgumentException("context parallelism shares a head's tokens out between ranks that would"
+                    + " all hold that head, so " + heads + " KV heads need a multiple of "
+                    + heads * parallelism.contextSize() + " tensor-parallel ranks, and not "
+                    + parallelism.tensorSize());
+        }
+    }
+
+    private Group group(LayerKind kind) {
+        int window = kind == LayerKind.RECURRENT
+                ? Group.STATE
+                : kind == LayerKind.FULL
+                        ? Group.ALL_TOKENS
+                        : Math.min(layout.model().slidingWindow(), Checks.MAX_TOKENS);
+        return new Group(
+                window,
+                paging(kind),
+                Collections.nCopies(planeCount(kind), blockBytes(kind)),
+                sections(kind).stream().map(Section::field).toList());
+    }
+
+    private Paging paging(LayerKind kind) {
+        Parallelism dealing = kind == LayerKind.FULL ? parallelism : Parallelism.tensor(1);
+        return kind == LayerKind.RECURRENT ? Paging.STATE : dealing.paging(rank, layout.blockTokens());
     }
 
     /** The layout of the whole cache. */
@@ -81,26 +132,32 @@ public final class Shard {
         return layers.getOrDefault(kind, List.of());
     }
 
-    /** 2 for keys and values; 1 for a latent or a recurrent state. */
+    /** 2 for keys and values that lie apart, and otherwise 1. Where layers differ, they all share that one plane. */
     public int planesPerLayer(LayerKind kind) {
-        return kind == LayerKind.RECURRENT ? 1 : layout.model().attention.planesPerLayer();
+        return BlockPlan.keysAndValuesApart(layout, kind) ? 2 : 1;
     }
 
     /** How many planes the pool of a kind has. */
     public int planeCount(LayerKind kind) {
-        return layers(kind).size() * planesPerLayer(kind);
+        BlockPlan plan = plans.get(kind);
+        return plan == null ? 0 : plan.planes;
     }
 
     /** The length of one block of one plane. */
     public long blockBytes(LayerKind kind) {
-        return sections(kind).stream().mapToLong(Section::bytes).sum();
+        BlockPlan plan = plans.get(kind);
+        return plan == null ? 0 : plan.blockBytes;
+    }
+
+    /** As {@link CacheLayout#blocks}, on this rank: context parallelism leaves it fewer. */
+    public int blocks(LayerKind kind, int tokens) {
+        return Math.ceilDiv(layout.blocks(kind, tokens), kind == LayerKind.FULL ? parallelism.contextSize() : 1);
     }
 
     /** What a prompt takes on this rank, in whole blocks of every kind. */
     public long bytes(int tokens) {
         return kinds.stream()
-                .mapToLong(kind ->
-                        Math.multiplyExact(blockBytes(kind), (long) planeCount(kind) * layout.blocks(kind, tokens)))
+                .mapToLong(kind -> Math.multiplyExact(blockBytes(kind), (long) planeCount(kind) * blocks(kind, tokens)))
                 .reduce(0, Math::addExact);
     }
 
@@ -110,15 +167,28 @@ public final class Shard {
      */
     public void forEachRun(LayerKind kind, RunConsumer consumer) {
         List<Section> mine = sections(kind);
-        List<Section> whole = mine.isEmpty() ? mine : Section.of(layout, kind, 1, 0);
-        for (int index = 0; index < mine.size(); index++) {
+        List<Section> whole = mine.isEmpty() ? mine : new BlockPlan(layout, kind, layers(kind), 1, 0).sections;
+        for (int index = 0; index < mine.size() && mine.get(index).plane() == 0; index++) {
             Section section = mine.get(index);
-            for (int row = 0; row < section.rows(); row++) {
-                consumer.accept(
-                        section.start(row, section.firstHead()),
-                        section.heads() * section.headBytes(),
-                        whole.get(index).start(row, section.firstHead()));
-            }
+            Section other = whole.get(index);
+            section.forEachRun((row, head, value, bytes) ->
+                    consumer.accept(section.offsetOf(row, head, value), bytes, other.offsetOf(row, head, value)));
+        }
+    }
+
+    /** Goes through one block of every plane, and tells what each run of bytes holds, whatever the layout. */
+    public void forEachValue(LayerKind kind, ValueConsumer consumer) {
+        Paging paging = paging(kind);
+        for (Section section : sections(kind)) {
+            Section.Content content = section.content();
+            section.forEachRun((row, head, value, bytes) -> consumer.accept(
+                    section.plane(),
+                    section.offsetOf(row, head, value),
+                    bytes,
+                    content.layer(),
+                    content.part(),
+                    kind == LayerKind.RECURRENT ? row : paging.tokenAt(row * content.tokensPerEntry()),
+                    head * content.headBytes() + (long) value * content.type().bytes()));
         }
     }
 
@@ -155,7 +225,7 @@ public final class Shard {
     }
 
     private List<Placement.Position> locate(LayerKind kind, int blocks, int buffers) {
-        int layerCount = layers(kind).size();
+        int layerCount = planeCount(kind) / planesPerLayer(kind);
         if (layerCount == 0 || blocks < 1) {
             throw new IllegalArgumentException("a pool needs layers and blocks, but " + this + " has " + layerCount
                     + " " + kind + " layers to cache, in " + blocks + " blocks");
@@ -171,19 +241,13 @@ public final class Shard {
                 .toList();
     }
 
-    List<Section> sections(LayerKind kind) {
-        return sections.getOrDefault(kind, List.of());
+    private List<Section> sections(LayerKind kind) {
+        BlockPlan plan = plans.get(kind);
+        return plan == null ? List.of() : plan.sections;
     }
 
-    /** How many of this rank's planes of a kind belong to layers below this one. */
-    int planesBefore(LayerKind kind, int layer) {
-        int found = Collections.binarySearch(layers(kind), layer);
-        return (found >= 0 ? found : -found - 1) * planesPerLayer(kind);
-    }
-
-    /** The layers of every kind, in order. */
-    List<Integer> cachedLayers() {
-        return layers.values().stream().flatMap(List::stream).sorted().toList();
+    RankShape shape() {
+        return shape;
     }
 
     @Override

@@ -152,6 +152,7 @@ class HandoffTest {
             assertEquals(Reason.GATE_FAILED, arrival.await().reason());
             assertSame(arrival.await(), arrival.verdict().toCompletableFuture().join());
             assertEquals(Reason.PEER_CANCELLED, grants.get(1).await().reason());
+            computed.forEach(layer -> layer.complete(null));
             sides.release(prompt, slots);
         }
     }

@@ -40,8 +40,9 @@ final class Layers {
                 }));
     }
 
-    /** Returns once it writes to no block any more. */
+    /** Returns once it writes to no block any more. It then fails the gates that it held back, to free the blocks. */
     void awaitEnd() {
         computing.join();
+        done.values().forEach(gate -> gate.completeExceptionally(new IllegalStateException("prefill has given up")));
     }
 }
