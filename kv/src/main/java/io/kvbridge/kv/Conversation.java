@@ -32,6 +32,12 @@ class Conversation extends OpenEnded {
         return Duration.ofNanos(Math.max(1, deadlineNanos - System.nanoTime()));
     }
 
+    /** Prefill's grants expire at the same time, which decode would otherwise report as a stale ticket. */
+    @Override
+    final boolean overdue() {
+        return System.nanoTime() - deadlineNanos >= 0;
+    }
+
     /** Asks every rank for its shape, and works out the routes into this one. */
     final void describe(Consumer<SortedMap<Integer, Route>> then) {
         ask(toAll(new PromptMessages.Describe()), true, replies -> {

@@ -43,6 +43,11 @@ abstract class OpenEnded implements Operation {
     /** Runs once, when nothing is left that could touch memory, and before anybody hears of that. */
     void onSettling(Outcome result) {}
 
+    /** Whether the operation's own deadline has passed. A member's failure then counts as a timeout. */
+    boolean overdue() {
+        return false;
+    }
+
     /** Runs work that may {@link #join} members, unless there is a verdict. Whatever it throws fails the operation. */
     final boolean step(Runnable work) {
         synchronized (lock) {
@@ -118,7 +123,7 @@ abstract class OpenEnded implements Operation {
 
     private void endIfFailed(Outcome result) {
         if (!result.succeeded()) {
-            end(result.reason(), result.detail(), result.path());
+            end(overdue() ? Reason.TIMED_OUT : result.reason(), result.detail(), result.path());
         }
     }
 

@@ -10,8 +10,6 @@ import io.kvbridge.Outcome;
 import io.kvbridge.QuarantinedException;
 import io.kvbridge.Reason;
 import java.util.List;
-import java.util.Optional;
-import java.util.concurrent.CompletableFuture;
 import java.util.concurrent.CompletionStage;
 import org.junit.jupiter.api.Test;
 
@@ -19,40 +17,9 @@ class AllOfTest {
     private static final Outcome SUCCESS = new AllOf.Result(Reason.NONE, "", "tcp", 10);
     private static final Outcome LOST = new AllOf.Result(Reason.PEER_LOST, "it is gone", "tcp", 0);
 
-    private final Member first = new Member();
-    private final Member second = new Member();
+    private final ManualOperation first = new ManualOperation();
+    private final ManualOperation second = new ManualOperation();
     private final Operation both = Handoff.all(List.of(first, second));
-
-    /** An operation whose every step the test takes. */
-    private record Member(
-            CompletableFuture<Outcome> verdict,
-            CompletableFuture<Outcome> settled,
-            CompletableFuture<Outcome> quarantined)
-            implements Operation {
-        Member() {
-            this(new CompletableFuture<>(), new CompletableFuture<>(), new CompletableFuture<>());
-        }
-
-        void settle(Outcome outcome) {
-            verdict.complete(outcome);
-            settled.complete(verdict.join());
-        }
-
-        @Override
-        public Optional<Outcome> poll() {
-            return Optional.ofNullable(settled.getNow(null));
-        }
-
-        @Override
-        public Outcome await() {
-            return poll().orElseThrow(() -> new QuarantinedException("no proof"));
-        }
-
-        @Override
-        public void cancel() {
-            verdict.complete(new AllOf.Result(Reason.CANCELLED, "cancelled", "none", 0));
-        }
-    }
 
     private static Outcome now(CompletionStage<Outcome> stage) {
         return stage.toCompletableFuture().getNow(null);
