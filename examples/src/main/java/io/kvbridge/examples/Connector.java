@@ -150,12 +150,14 @@ public final class Connector {
     }
 
     private Outcome fromStalledPrefill(Duration timeout, CompletableFuture<?> clientGone) {
-        Gate never = Gate.of(new CompletableFuture<>());
-        var tickets = grant(prompt -> handoff.grantRead(prompt.layerwise(_ -> never), options));
+        CompletableFuture<Void> stalled = new CompletableFuture<>();
+        var tickets = grant(prompt -> handoff.grantRead(prompt.layerwise(_ -> Gate.of(stalled)), options));
         try (Slots slots = cache.reserve(TOKENS).orElseThrow()) {
             Arrival arrival = handoff.read(tickets, slots, Options.within(timeout));
             var _ = clientGone.thenRun(arrival::cancel);
             return arrival.await();
+        } finally {
+            stalled.cancel(false); // prefill's blocks stay held until its gates have opened or failed
         }
     }
 

@@ -3,9 +3,11 @@ package io.kvbridge.examples;
 import static org.junit.jupiter.api.Assertions.assertEquals;
 import static org.junit.jupiter.api.Assertions.assertTrue;
 
+import io.kvbridge.examples.batching.ContinuousBatching;
 import java.io.ByteArrayOutputStream;
 import java.io.PrintStream;
 import java.nio.charset.StandardCharsets;
+import java.util.List;
 import org.junit.jupiter.api.Test;
 import org.junit.jupiter.api.Timeout;
 import org.junit.jupiter.api.function.Executable;
@@ -26,6 +28,29 @@ class ExamplesTest {
         assertTrue(output.contains("layer-wise: succeeded: " + 7 * blockBytes + " bytes"), output);
         assertTrue(output.contains("prefix: succeeded: " + 4 * blockBytes + " bytes"), output);
         assertTrue(output.matches("(?s).*late: (PEER_)?TIMED_OUT.*gone: CANCELLED.*down: PEER_CANCELLED.*"), output);
+    }
+
+    @Test
+    void continuousBatchingGivesTheRightTextsThroughAnAbortAPreemptionAndALostPrompt() throws Throwable {
+        String output = output(() -> ContinuousBatching.main(new String[0]));
+        for (String words : List.of("2 is aborted", "is preempted", "4 is recomputed", "\n0 blocks are still in use")) {
+            assertTrue(output.contains(words), output);
+        }
+        assertEquals(
+                5,
+                output.lines().filter(line -> line.endsWith("the right text")).count(),
+                output);
+        assertEquals(
+                List.of(),
+                output.lines()
+                        .filter(line -> line.matches("request [^4] is recomputed.*"))
+                        .toList());
+    }
+
+    @Test
+    void anEmptyPollAllocatesNothingHoweverManyArePending() throws Throwable {
+        String output = output(() -> PollingBenchmark.main(new String[] {"1"}));
+        assertTrue(output.matches("(?s)10 pending: .* 0.000 bytes.*10000 pending: .* 0.000 bytes.*"), output);
     }
 
     @Test
