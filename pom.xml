@@ -23,6 +23,7 @@
     <module>core</module>
     <module>transport-tcp</module>
     <module>kv</module>
+    <module>embed</module>
     <module>micrometer</module>
     <module>examples</module>
     <module>conformance</module>

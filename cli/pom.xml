@@ -53,6 +53,12 @@
       <artifactId>kvbridge-gpu</artifactId>
       <scope>runtime</scope>
     </dependency>
+    <!-- The command does not use it. It is here for the bundle, from which Python and C programs host the library. -->
+    <dependency>
+      <groupId>io.kvbridge</groupId>
+      <artifactId>kvbridge-embed</artifactId>
+      <scope>runtime</scope>
+    </dependency>
     <dependency>
       <groupId>io.kvbridge</groupId>
       <artifactId>kvbridge-hw-profiles</artifactId>

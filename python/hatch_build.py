@@ -1,0 +1,29 @@
+"""Puts the jars and a Java runtime into the wheel. It needs the whole repository, a JDK 25 and Maven."""
+
+import subprocess
+import sysconfig
+import tempfile
+from pathlib import Path
+from typing import Any
+
+from hatchling.builders.hooks.plugin.interface import BuildHookInterface
+
+
+class BundleHook(BuildHookInterface):  # type: ignore[type-arg]
+    def initialize(self, version: str, build_data: dict[str, Any]) -> None:
+        if self.target_name == "sdist":
+            raise RuntimeError("kvbridge is built from its whole repository, so it has no sdist: build a wheel")
+        script = Path(self.root, "build-bundle")
+        self._scratch = tempfile.TemporaryDirectory()
+        if version == "editable":
+            subprocess.run([script], check=True)
+            return
+        bundle = Path(self._scratch.name, "bundle")
+        subprocess.run([script, bundle], check=True)
+        build_data["force_include"][str(bundle)] = "kvbridge/_bundle"
+        # The runtime ties the wheel to a platform, but to no version of Python.
+        build_data["pure_python"] = False
+        build_data["tag"] = "py3-none-" + sysconfig.get_platform().replace("-", "_").replace(".", "_")
+
+    def finalize(self, version: str, build_data: dict[str, Any], artifact_path: str) -> None:
+        self._scratch.cleanup()
