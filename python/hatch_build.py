@@ -1,6 +1,8 @@
 """Puts the jars and a Java runtime into the wheel. It needs the whole repository, a JDK 25 and Maven."""
 
+import os
 import subprocess
+import sys
 import sysconfig
 import tempfile
 from pathlib import Path
@@ -14,12 +16,13 @@ class BundleHook(BuildHookInterface):  # type: ignore[type-arg]
         if self.target_name == "sdist":
             raise RuntimeError("kvbridge is built from its whole repository, so it has no sdist: build a wheel")
         script = Path(self.root, "build-bundle")
+        environment = {**os.environ, "PYTHON": sys.executable}
         self._scratch = tempfile.TemporaryDirectory()
         if version == "editable":
-            subprocess.run([script], check=True)
+            subprocess.run([script], env=environment, check=True)
             return
         bundle = Path(self._scratch.name, "bundle")
-        subprocess.run([script, bundle], check=True)
+        subprocess.run([script, bundle], env=environment, check=True)
         build_data["force_include"][str(bundle)] = "kvbridge/_bundle"
         # The runtime ties the wheel to a platform, but to no version of Python.
         build_data["pure_python"] = False
