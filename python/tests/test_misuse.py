@@ -136,3 +136,12 @@ def test_a_taken_port_is_an_os_error(owner):
 def test_a_misspelt_option_is_named():
     with pytest.raises(ValueError, match=r"tcp\.lanse"):
         kb.Bridge(options={"tcp.lanse": 2})
+
+
+@pytest.mark.parametrize(
+    ("kind", "arguments"),
+    [(kb.Pool, (2, 4096, 16)), (kb.Lease, (4,)), (kb.Slots, (16,)), (kb.Ticket, ("text",)), (kb.Gpu, (0, "cuda", 0))],
+)
+def test_what_only_a_method_can_make_refuses_to_be_made_directly(kind, arguments):
+    with pytest.raises(TypeError, match="not made directly"):
+        kind(*arguments)

@@ -146,6 +146,31 @@ def test_the_main_thread_keeps_its_whole_stack(tmp_path: Path) -> None:
     assert (ran.returncode, ran.stdout) == (0, "True\nTrue\n"), ran.stderr
 
 
+def test_a_thread_with_a_tiny_stack_is_refused_and_the_packages_own_threads_still_work(tmp_path: Path) -> None:
+    ran = run_python(
+        tmp_path,
+        """
+        import asyncio
+        threading.stack_size(64 << 10)
+        def call():
+            try:
+                kb.Gate()
+            except kb.StateError as error:
+                print("stack_size" in str(error))
+        thread = threading.Thread(target=call)
+        thread.start()
+        thread.join()
+        async def copy():
+            bridge = kb.Bridge()
+            view = bridge.allocate(1, 64, 2).claim([0, 1]).view
+            gate = kb.Gate.after(lambda: time.sleep(0.2))
+            return await bridge.copy(view.blocks([0]).after(gate), view.blocks([1]))
+        print(asyncio.run(copy()).succeeded, threading.stack_size() >> 10)
+        """,
+    )
+    assert (ran.returncode, ran.stdout, ran.stderr) == (0, "True\nTrue 64\n", "")
+
+
 def test_a_forked_child_is_refused_and_a_spawned_one_works(tmp_path: Path) -> None:
     ran = run_python(
         tmp_path,

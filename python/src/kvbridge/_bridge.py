@@ -10,12 +10,13 @@ from typing import Any
 
 from . import _arguments, _memory
 from ._errors import QuarantinedError
-from ._events import events, logs, run_on_thread
+from ._events import events, logs
 from ._gpu import Gpu
 from ._operation import SUCCEEDED, Operation, wait_for
 from ._pool import Pool, View
 from ._reports import Series, path_settings, series_of
 from ._table import Closeable, Handle, api, take_json, take_text
+from ._threads import run_on_thread
 from ._transfer import Grant, Ticket, Transfer, ticket_of
 
 _log = logging.getLogger("kvbridge")

@@ -11,7 +11,7 @@ class Error(Exception):
 
 
 class StateError(Error):
-    """The object is closed or finished, or this process is a fork of the one that made it."""
+    """The object is closed or finished, or this process or thread may not call: it is a fork, or has a tiny stack."""
 
 
 class ConflictError(Error):

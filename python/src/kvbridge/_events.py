@@ -8,6 +8,7 @@ import threading
 from collections.abc import Callable
 
 from ._table import Handle, api, take_json
+from ._threads import run_on_thread
 
 _log = logging.getLogger("kvbridge")
 
@@ -101,10 +102,6 @@ class Logs(_Queue):
                 self.follow_level()
             except Exception:
                 _log.exception("Java's log records could not be forwarded")
-
-
-def run_on_thread(name: str, function: Callable[..., object], *arguments: object) -> None:
-    threading.Thread(target=function, args=arguments, name=name, daemon=True).start()
 
 
 _lock = threading.Lock()

@@ -6,8 +6,8 @@ from collections.abc import Callable
 from typing import Any
 
 from . import _arguments
-from ._events import run_on_thread
 from ._table import Handle, api
+from ._threads import run_on_thread
 
 # torch's names for devices, and kvbridge's.
 KINDS = {"cuda": "cuda", "xpu": "level-zero"}

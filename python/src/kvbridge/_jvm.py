@@ -11,7 +11,7 @@ from ctypes import c_char_p, c_int32, c_int64, c_uint8, c_void_p
 from pathlib import Path
 from typing import Any
 
-from . import _faulthandler
+from . import _faulthandler, _threads
 from ._errors import StateError, UnavailableError
 
 _TABLE_VERSION = 1
@@ -33,7 +33,7 @@ _MOST_STACK_BYTES = 256 * _MIB
 
 _lock = threading.Lock()
 _started: "Future[tuple[int, int]] | None" = None
-_forked = False
+_process = 0
 
 
 class _Option(ctypes.Structure):
@@ -60,26 +60,37 @@ def bundle() -> Path:
 
 
 def table_address() -> int:
-    """Starts the JVM if need be. A process gets one try, since a JVM cannot start twice."""
-    global _started
-    if _forked:
+    """Each thread calls this before its first entry. It starts the JVM if need be."""
+    if _process and _process != os.getpid():
         raise StateError(
             "this process was forked after kvbridge had started, and a JVM does not survive a fork: "
             "use multiprocessing's 'spawn' or 'forkserver' method, or fork before the first use of kvbridge"
         )
+    jvm, table = (_started or _start_once()).result()
+    if threading.get_ident() == threading.main_thread().ident:
+        # If the first call attached it, exit() would detach it, and that can hang in a forked child.
+        _call(jvm, _ATTACH_CURRENT_THREAD_AS_DAEMON, c_int32, ctypes.pointer(c_void_p()), c_void_p())
+    else:
+        _threads.require_enough_stack()
+    return table
+
+
+def _start_once() -> "Future[tuple[int, int]]":
+    """A process gets one try, since a JVM cannot start twice."""
+    global _process, _started
     with _lock:
         if _started is None:
             folder = bundle()
             options = _options(folder)
             _faulthandler.keep_installed()
+            _process = os.getpid()
             _started = Future()
-            # On a thread of its own, so that Ctrl-C cannot leave it half done.
-            threading.Thread(target=_start, args=(_started, folder, options), name="kvbridge-start").start()
-    jvm, table = _started.result()
-    if threading.current_thread() is threading.main_thread():
-        # If the first call attached it, exit() would detach it, and that can hang in a forked child.
-        _call(jvm, _ATTACH_CURRENT_THREAD_AS_DAEMON, c_int32, ctypes.pointer(c_void_p()), c_void_p())
-    return table
+            try:
+                # On a thread of its own, so that Ctrl-C cannot leave it half done.
+                _threads.run_on_thread("kvbridge-start", _start, _started, folder, options, daemon=False)
+            except RuntimeError as error:
+                _started.set_exception(UnavailableError(f"the JVM did not start: {error}"))
+        return _started
 
 
 def _options(folder: Path) -> list[str]:
@@ -159,8 +170,7 @@ def _call(interface: int, position: int, result_type: Any, *arguments: Any) -> i
 
 
 def _after_fork() -> None:
-    global _forked, _lock
-    _forked = _started is not None
+    global _lock
     _lock = threading.Lock()
 
 

@@ -1,10 +1,12 @@
 """Calls the entries of `kvbridge.h`, turns their errors into exceptions, and owns their handles."""
 
 import ctypes
+import functools
 import json
 import os
+import threading
 from collections.abc import Callable
-from typing import Any, TypeVar
+from typing import TYPE_CHECKING, Any, TypeVar
 
 from . import _jvm
 from ._errors import ConflictError, Error, QuarantinedError, StateError, UnavailableError
@@ -21,6 +23,7 @@ _EXCEPTIONS: dict[str, type[Exception]] = {
     "state": StateError,
     "unavailable": UnavailableError,
 }
+_FIRST_HANDLE = 1 << 48
 _UNDESCRIBED_ERROR = -1
 _USUAL_RESULT_BYTES = 1024
 
@@ -29,15 +32,23 @@ class _Head(ctypes.Structure):
     _fields_ = (("version", ctypes.c_int64), ("count", ctypes.c_int64), ("directory", ctypes.c_char_p))
 
 
-class _Table:
-    """An attribute for each entry. Each argument is an int, bytes, a ctypes array, a Handle, or None for 0."""
+class _Table(threading.local):
+    """An attribute for each entry. Each argument is an int, bytes, a ctypes array, a Handle, or None for 0.
+
+    The attributes are each thread's own, so only a thread's first call checks that it may enter the JVM.
+    """
 
     def __getattr__(self, name: str) -> Callable[..., int]:
         if name.startswith("_"):
             raise AttributeError(name)
-        _bind(_jvm.table_address())
-        found: Callable[..., int] = object.__getattribute__(self, name)
-        return found
+        function_type = ctypes.PYFUNCTYPE if self is api_keeping_gil else ctypes.CFUNCTYPE
+        entries = _entries(_jvm.table_address(), function_type)
+        vars(self).update(entries)
+        return entries[name]
+
+    if TYPE_CHECKING:
+
+        def __getattribute__(self, name: str) -> Callable[..., int]: ...
 
 
 api = _Table()
@@ -45,21 +56,28 @@ api = _Table()
 # For calls that never wait. To get the GIL back from a busy thread would take milliseconds.
 api_keeping_gil = _Table()
 
+
+def _forget_entries() -> None:
+    """The next call then goes through __getattr__, which refuses a child. So no other call checks the process id."""
+    vars(api).clear()
+    vars(api_keeping_gil).clear()
+
+
 if hasattr(os, "register_at_fork"):
-    # The next call then goes through __getattr__, which refuses it. So no other call has to check the process id.
-    os.register_at_fork(after_in_child=vars(api).clear)
-    os.register_at_fork(after_in_child=vars(api_keeping_gil).clear)
+    # Before the fork too, because the child may collect a handle before its own hooks run.
+    os.register_at_fork(before=_forget_entries, after_in_child=_forget_entries)
 
 
-def _bind(address: int) -> None:
+@functools.cache
+def _entries(address: int, function_type: Callable[..., Any]) -> dict[str, Callable[..., int]]:
     head = _Head.from_address(address)
     functions = (ctypes.c_void_p * head.count).from_address(address + ctypes.sizeof(head))
+    entries = {}
     for function, listed in zip(functions, head.directory.decode().split(), strict=True):
         name, parameters = listed.split("/")
-        for table, function_type in ((api_keeping_gil, ctypes.PYFUNCTYPE), (api, ctypes.CFUNCTYPE)):
-            entry: Any = function_type(ctypes.c_int64, *[ctypes.c_void_p] * int(parameters))(function)
-            entry.errcheck = _check
-            setattr(table, name, entry)
+        entries[name] = function_type(ctypes.c_int64, *[ctypes.c_void_p] * int(parameters))(function)
+        entries[name].errcheck = _check
+    return entries
 
 
 def _check(result: int, _function: object, _arguments: object) -> int:
@@ -97,6 +115,8 @@ class Handle:
     _as_parameter_ = 0
 
     def __init__(self, handle: int) -> None:
+        if not isinstance(handle, int) or handle < _FIRST_HANDLE:
+            raise TypeError(f"a {type(self).__name__} is not made directly: get one from a method that returns it")
         self._as_parameter_ = handle
 
     @classmethod
@@ -110,9 +130,12 @@ class Handle:
         return take_json(api.describe(self))
 
     def __del__(self, entries: _Table = api_keeping_gil) -> None:
-        # Module globals may be gone at exit, hence the default. After a fork there is nothing to release.
-        if self._as_parameter_ and "release" in entries.__dict__:
-            entries.release(self._as_parameter_)
+        # Module globals may be gone at exit, hence the default.
+        try:
+            if self._as_parameter_:
+                entries.release(self._as_parameter_)
+        except Exception:
+            pass  # This thread may not enter the JVM, as after a fork or late in the exit.
 
     def __reduce__(self) -> tuple[Any, ...]:
         raise TypeError(f"a {type(self).__name__} cannot be copied or pickled; send an encoded ticket instead")

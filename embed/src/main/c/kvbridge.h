@@ -10,8 +10,8 @@
  * {"kind", "message"}. The kinds are "argument", "state", "conflict", "quarantined", "unavailable", "io", "memory" and
  * "internal"; expect more. KVB_OUT_OF_MEMORY is the one error that has no handle.
  *
- * Handles. A handle is a positive number that is never used twice, so a stale or wrong one gives an error. Release each
- * handle that you get, once. That neither closes nor cancels the object, and objects that need it keep it alive.
+ * Handles. A handle is a number from 2^48 up that is never used twice, so a stale or wrong one gives an error. Release
+ * each handle that you get, once. That neither closes nor cancels the object, and objects that need it keep it alive.
  *
  * Threads. Any thread may call any entry. Java never calls the host. Do not call after a fork, or in a signal handler.
  *

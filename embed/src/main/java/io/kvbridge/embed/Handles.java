@@ -9,8 +9,8 @@ import java.util.concurrent.atomic.AtomicLong;
 final class Handles {
     private static final Map<Long, Object> OBJECTS = new ConcurrentHashMap<>();
 
-    /** 0 means none, and 1 is the error that needs no memory. */
-    private static final AtomicLong NEXT = new AtomicLong(2);
+    /** High, so that a count in a handle's place, or a handle cut to 32 bits, names no object. */
+    private static final AtomicLong NEXT = new AtomicLong(1L << 48);
 
     private Handles() {}
 
