@@ -8,13 +8,17 @@
   </parent>
 
   <artifactId>kvbridge-bindings</artifactId>
-  <description>Generated bindings to libibverbs, NIXL, CUDA and Level Zero, and their loading.</description>
+  <description>What the native paths share: bindings to libibverbs, NIXL, CUDA, Level Zero and the C library.</description>
 
   <properties>
     <test.jvm.options>--enable-native-access=ALL-UNNAMED</test.jvm.options>
   </properties>
 
   <dependencies>
+    <dependency>
+      <groupId>org.slf4j</groupId>
+      <artifactId>slf4j-api</artifactId>
+    </dependency>
     <dependency>
       <groupId>io.kvbridge</groupId>
       <artifactId>kvbridge-doubles</artifactId>

@@ -9,6 +9,13 @@
 
   <artifactId>kvbridge-doubles</artifactId>
   <description>Test doubles of native libraries. Never shipped.</description>
+
+  <dependencies>
+    <dependency>
+      <groupId>io.kvbridge</groupId>
+      <artifactId>kvbridge-core</artifactId>
+    </dependency>
+  </dependencies>
   <properties>
     <unpublished>true</unpublished>
   </properties>

@@ -1,12 +1,19 @@
 import org.jspecify.annotations.NullMarked;
 
-/** jextract's output, and the loading that must come before it is touched. Nothing here is public API. */
+/** What the native paths share: jextract's output, its loading, the C library, and threads that outlast a shortage. Nothing here is public API. */
 @NullMarked
 module io.kvbridge.bindings {
+    requires org.slf4j;
     requires static transitive org.jspecify;
 
+    exports io.kvbridge.bindings.threads to
+            io.kvbridge.gpu,
+            io.kvbridge.transport.local,
+            io.kvbridge.transport.nixl,
+            io.kvbridge.transport.rdma;
     exports io.kvbridge.bindings to
             io.kvbridge.gpu,
+            io.kvbridge.transport.local,
             io.kvbridge.transport.nixl,
             io.kvbridge.transport.rdma;
     exports io.kvbridge.bindings.generated.cuda to

@@ -11,6 +11,7 @@ module io.kvbridge {
     exports io.kvbridge;
     exports io.kvbridge.spi to
             io.kvbridge.conformance,
+            io.kvbridge.doubles,
             io.kvbridge.gpu,
             io.kvbridge.transport.local,
             io.kvbridge.transport.nixl,

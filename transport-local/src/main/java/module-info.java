@@ -4,6 +4,7 @@ import org.jspecify.annotations.NullMarked;
 @NullMarked
 module io.kvbridge.transport.local {
     requires transitive io.kvbridge;
+    requires io.kvbridge.bindings;
 
     provides io.kvbridge.spi.TransportProvider with
             io.kvbridge.transport.local.CmaProvider,

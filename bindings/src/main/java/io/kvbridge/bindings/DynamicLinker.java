@@ -1,70 +1,47 @@
 package io.kvbridge.bindings;
 
-import static java.lang.foreign.ValueLayout.ADDRESS;
-import static java.lang.foreign.ValueLayout.JAVA_INT;
+import static java.lang.foreign.ValueLayout.JAVA_LONG;
 
 import java.io.IOException;
 import java.lang.foreign.Arena;
-import java.lang.foreign.FunctionDescriptor;
-import java.lang.foreign.Linker;
 import java.lang.foreign.MemorySegment;
-import java.lang.invoke.MethodHandle;
 import java.nio.file.Path;
-import java.util.Optional;
+import java.util.List;
 
 /** The C library's {@code dlopen} and its kin. Unlike the JDK's lookups, they say why a library did not load. */
 final class DynamicLinker {
     private static final int RTLD_NOW = 2;
 
-    // All are linked before the first call, because linking one would overwrite what dlerror has to say.
-    private final MethodHandle dlopen = link("dlopen", FunctionDescriptor.of(ADDRESS, ADDRESS, JAVA_INT));
-    private final MethodHandle dlsym = link("dlsym", FunctionDescriptor.of(ADDRESS, ADDRESS, ADDRESS));
-    private final MethodHandle dladdr = link("dladdr", FunctionDescriptor.of(JAVA_INT, ADDRESS, ADDRESS));
-    private final MethodHandle dlerror = link("dlerror", FunctionDescriptor.of(ADDRESS));
+    private DynamicLinker() {}
 
-    /** Loads a library for the life of the process, or throws with the linker's own words. */
-    MemorySegment open(String file) throws IOException {
+    /** Loads a library for the life of the process and returns its handle, or throws with the linker's own words. */
+    static long open(String file) throws IOException {
+        // Looking a function up overwrites what dlerror has to say, so these are looked up first.
+        List.of("dlerror", "strlen", "memcpy").forEach(Libc::function);
         try (Arena arena = Arena.ofConfined()) {
-            MemorySegment library = (MemorySegment) call(dlopen, arena.allocateFrom(file), RTLD_NOW);
-            if (library.address() == 0) {
-                MemorySegment cause = (MemorySegment) call(dlerror);
-                throw new IOException(cause.address() == 0 ? file + " did not load" : text(cause));
+            long library = Libc.call("dlopen", arena.allocateFrom(file).address(), RTLD_NOW, 0);
+            if (library == 0) {
+                long cause = Libc.call("dlerror", 0, 0, 0);
+                throw new IOException(cause == 0 ? file + " did not load" : Libc.text(cause));
             }
             return library;
         }
     }
 
-    Optional<MemorySegment> find(MemorySegment library, String symbol) {
+    /** A symbol's address; 0 if the library lacks it. */
+    static long find(long library, String symbol) {
         try (Arena arena = Arena.ofConfined()) {
-            MemorySegment address = (MemorySegment) call(dlsym, library, arena.allocateFrom(symbol));
-            return address.address() == 0 ? Optional.empty() : Optional.of(address);
+            return Libc.call("dlsym", library, arena.allocateFrom(symbol).address(), 0);
         }
     }
 
     /** The file that a symbol was loaded from. */
-    Path fileOf(MemorySegment symbol) {
+    static Path fileOf(long symbol) {
         try (Arena arena = Arena.ofConfined()) {
             // Dl_info is four pointers, of which the file's name is the first.
-            MemorySegment info = arena.allocate(ADDRESS, 4);
-            call(dladdr, symbol, info);
-            return Path.of(text(info.get(ADDRESS, 0))).toAbsolutePath();
-        }
-    }
-
-    private static String text(MemorySegment string) {
-        return string.reinterpret(Long.MAX_VALUE).getString(0);
-    }
-
-    private static MethodHandle link(String name, FunctionDescriptor descriptor) {
-        Linker linker = Linker.nativeLinker();
-        return linker.downcallHandle(linker.defaultLookup().findOrThrow(name), descriptor);
-    }
-
-    private static Object call(MethodHandle function, Object... arguments) {
-        try {
-            return function.invokeWithArguments(arguments);
-        } catch (Throwable e) {
-            throw new AssertionError(e);
+            MemorySegment info = arena.allocate(JAVA_LONG, 4);
+            Libc.call("dladdr", symbol, info.address(), 0);
+            return Path.of(Libc.text(info.get(JAVA_LONG, 0))).toAbsolutePath();
         }
     }
 }

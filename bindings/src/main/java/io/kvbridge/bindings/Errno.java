@@ -1,24 +1,24 @@
 package io.kvbridge.bindings;
 
-import static java.lang.foreign.ValueLayout.ADDRESS;
 import static java.lang.foreign.ValueLayout.JAVA_INT;
 
 import java.lang.foreign.FunctionDescriptor;
 import java.lang.foreign.Linker;
-import java.lang.foreign.MemoryLayout;
 import java.lang.foreign.MemorySegment;
 import java.lang.foreign.SegmentAllocator;
-import java.lang.foreign.StructLayout;
 import java.lang.invoke.MethodHandle;
 
 /** The {@code errno} of a call, which generated methods lose because the JVM may overwrite it before they return. */
 public final class Errno {
-    private static final StructLayout STATE = Linker.Option.captureStateLayout();
-    private static final long OFFSET = STATE.byteOffset(MemoryLayout.PathElement.groupElement("errno"));
-    private static final MethodHandle STRERROR = Linker.nativeLinker()
-            .downcallHandle(
-                    Linker.nativeLinker().defaultLookup().findOrThrow("strerror"),
-                    FunctionDescriptor.of(ADDRESS, JAVA_INT));
+    public static final int EPERM = 1;
+    public static final int EIO = 5;
+    public static final int EFAULT = 14;
+    public static final int ENOSYS = 38;
+
+    private static final int EAGAIN = 11;
+    private static final int ENOMEM = 12;
+    private static final int ENFILE = 23;
+    private static final int EMFILE = 24;
 
     private Errno() {}
 
@@ -31,21 +31,21 @@ public final class Errno {
     }
 
     public static MemorySegment allocate(SegmentAllocator allocator) {
-        return allocator.allocate(STATE);
+        return allocator.allocate(Linker.Option.captureStateLayout());
     }
 
-    /** What the last call that was given this segment left in {@code errno}. */
+    /** What the last call that was given this segment left in {@code errno}. On Linux the segment holds nothing else. */
     public static int of(MemorySegment state) {
-        return state.get(JAVA_INT, OFFSET);
+        return state.get(JAVA_INT, 0);
+    }
+
+    /** Whether it says that memory, descriptors or threads have run short, so that the call may work later. */
+    public static boolean isShortage(int errno) {
+        return errno == EAGAIN || errno == ENOMEM || errno == ENFILE || errno == EMFILE;
     }
 
     /** For instance {@code Cannot allocate memory (errno 12)}. */
     public static String describe(int errno) {
-        try {
-            MemorySegment text = (MemorySegment) STRERROR.invokeExact(errno);
-            return text.reinterpret(Long.MAX_VALUE).getString(0) + " (errno " + errno + ")";
-        } catch (Throwable e) {
-            throw new AssertionError(e);
-        }
+        return Libc.text(Libc.call("strerror", errno, 0, 0)) + " (errno " + errno + ")";
     }
 }

@@ -1,7 +1,7 @@
 package io.kvbridge.bindings;
 
+import io.kvbridge.bindings.threads.Shortage;
 import java.io.IOException;
-import java.lang.foreign.MemorySegment;
 import java.lang.reflect.Method;
 import java.nio.file.Path;
 import java.util.Arrays;
@@ -10,6 +10,7 @@ import java.util.List;
 import java.util.Locale;
 import java.util.Map;
 import java.util.Set;
+import org.jspecify.annotations.Nullable;
 
 /**
  * A library that is loaded, and has the functions that its generated class calls. Load it before touching any class of
@@ -18,14 +19,14 @@ import java.util.Set;
 public final class NativeLibrary {
     private static final String DOUBLE_MARK = "kvbridge_test_double";
     private static final String ADDRESS_SUFFIX = "$address";
-    private static final Map<Class<?>, NativeLibrary> LOADED = new HashMap<>();
 
-    private final DynamicLinker linker;
-    private final MemorySegment handle;
+    // A static initializer would run before the check for a shortage.
+    private static @Nullable Map<Class<?>, NativeLibrary> loaded;
+
+    private final long handle;
     private final Path file;
 
-    private NativeLibrary(DynamicLinker linker, MemorySegment handle, Path file) {
-        this.linker = linker;
+    private NativeLibrary(long handle, Path file) {
         this.handle = handle;
         this.file = file;
     }
@@ -49,14 +50,20 @@ public final class NativeLibrary {
      * @param file a path, or a name for the dynamic linker to search for
      * @param optional the functions that older versions lack; ask {@link #has} before calling one
      * @param fix what to tell a user who has no such library, or too old a one
+     * @throws MissingLibraryException if it cannot be used here
+     * @throws IOException if the process is short of something, so that it may load later
      */
     public static synchronized NativeLibrary load(Class<?> header, String file, Set<String> optional, String fix)
-            throws MissingLibraryException {
-        NativeLibrary library = LOADED.get(header);
+            throws IOException {
+        if (loaded == null) {
+            loaded = new HashMap<>();
+        }
+        NativeLibrary library = loaded.get(header);
         if (library == null) {
             checkPlatform(System.getProperty("os.name"), System.getProperty("os.arch"));
+            Shortage.requireHeadroom();
             library = open(functions(header), optional, file, fix);
-            LOADED.put(header, library);
+            loaded.put(header, library);
         }
         return library;
     }
@@ -66,7 +73,7 @@ public final class NativeLibrary {
     }
 
     public boolean has(String symbol) {
-        return linker.find(handle, symbol).isPresent();
+        return DynamicLinker.find(handle, symbol) != 0;
     }
 
     /** True if it is a test double. */
@@ -74,10 +81,16 @@ public final class NativeLibrary {
         return has(DOUBLE_MARK);
     }
 
+    /** Whether this names a function of a generated class, which the loaded library is too old to have. */
+    static synchronized boolean lacks(Class<?> header, String function) {
+        NativeLibrary library = loaded == null ? null : loaded.get(header);
+        return library != null && !library.has(function) && functions(header).contains(function);
+    }
+
     static void checkPlatform(String system, String architecture) throws MissingLibraryException {
-        if (!system.equals("Linux") || !architecture.equals("amd64")) {
-            throw new MissingLibraryException("the native bindings fit Linux on amd64, and this is " + system + " on "
-                    + architecture + "; use host memory and the tcp transport");
+        if (!system.equals("Linux") || !(architecture.equals("amd64") || architecture.equals("aarch64"))) {
+            throw new MissingLibraryException("the native bindings fit Linux on amd64 and aarch64, and this is "
+                    + system + " on " + architecture + "; use host memory and the tcp transport");
         }
     }
 
@@ -91,13 +104,11 @@ public final class NativeLibrary {
     }
 
     private static NativeLibrary open(List<String> functions, Set<String> optional, String file, String fix)
-            throws MissingLibraryException {
+            throws IOException {
         try {
-            DynamicLinker linker = new DynamicLinker();
-            MemorySegment handle = linker.open(file);
+            long handle = DynamicLinker.open(file);
             List<String> missing = functions.stream()
-                    .filter(name -> !optional.contains(name)
-                            && linker.find(handle, name).isEmpty())
+                    .filter(name -> !optional.contains(name) && DynamicLinker.find(handle, name) == 0)
                     .toList();
             if (!missing.isEmpty()) {
                 String more = missing.size() == 1 ? "" : " and " + (missing.size() - 1) + " more";
@@ -106,13 +117,15 @@ public final class NativeLibrary {
             // Generated classes see only what System.load has loaded, and that takes no bare name. A function may lie
             // in a library that this one depends on, so every file that holds one is loaded.
             List<Path> files = functions.stream()
-                    .flatMap(name -> linker.find(handle, name).stream())
-                    .map(linker::fileOf)
+                    .mapToLong(name -> DynamicLinker.find(handle, name))
+                    .filter(address -> address != 0)
+                    .mapToObj(DynamicLinker::fileOf)
                     .distinct()
                     .toList();
             files.forEach(holder -> System.load(holder.toString()));
-            return new NativeLibrary(linker, handle, file.contains("/") ? Path.of(file) : files.getFirst());
+            return new NativeLibrary(handle, file.contains("/") ? Path.of(file) : files.getFirst());
         } catch (IOException | UnsatisfiedLinkError e) {
+            Shortage.ruleOut(e);
             throw new MissingLibraryException(e.getMessage() + "; " + fix);
         } catch (IllegalCallerException e) {
             Module module = NativeLibrary.class.getModule();

@@ -15,7 +15,7 @@ import org.junit.jupiter.api.io.TempDir;
 import org.junit.jupiter.params.ParameterizedTest;
 import org.junit.jupiter.params.provider.MethodSource;
 
-@EnabledOnOs(value = OS.LINUX, architectures = "amd64")
+@EnabledOnOs(OS.LINUX)
 class LayoutTest {
     static List<String> libraries() throws IOException {
         return LayoutProbe.libraries(true);
@@ -25,7 +25,17 @@ class LayoutTest {
     @MethodSource("libraries")
     void everySizeOffsetAndConstantIsTheRealHeaders(String library, @TempDir Path scratch) throws Exception {
         assumeTrue(Cc.finds(library, LayoutProbe.header(library)), "no compiler, or no headers of " + library);
-        assertTrue(new LayoutProbe(library).check(scratch) > 0);
+        assertTrue(new LayoutProbe(library).check("cc", scratch) > 0);
+    }
+
+    @ParameterizedTest
+    @MethodSource("libraries")
+    void theyAreTheSameOnAarch64(String library, @TempDir Path scratch) throws Exception {
+        String compiler = "aarch64-linux-gnu-gcc";
+        assumeTrue(Cc.finds(compiler, library, LayoutProbe.header(library)), "no " + compiler + ", or no headers");
+        LayoutProbe probe = new LayoutProbe(library);
+        probe.expect("__aarch64__", 1);
+        assertTrue(probe.check(compiler, scratch) > 1);
     }
 
     @Test
@@ -33,8 +43,8 @@ class LayoutTest {
         assumeTrue(Cc.finds("verbs", LayoutProbe.header("verbs")), "no compiler, or no headers of verbs");
         LayoutProbe probe = new LayoutProbe("verbs");
         probe.expect("offsetof(struct ibv_gid_entry, gid_index)", 12);
-        String complaint =
-                assertThrows(IOException.class, () -> probe.check(scratch)).getMessage();
+        String complaint = assertThrows(IOException.class, () -> probe.check("cc", scratch))
+                .getMessage();
         assertTrue(complaint.contains("the bindings have 12"), complaint);
     }
 }

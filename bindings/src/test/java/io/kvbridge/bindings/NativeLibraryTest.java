@@ -20,7 +20,7 @@ import org.junit.jupiter.api.condition.OS;
 import org.junit.jupiter.params.ParameterizedTest;
 import org.junit.jupiter.params.provider.CsvSource;
 
-@EnabledOnOs(value = OS.LINUX, architectures = "amd64")
+@EnabledOnOs(OS.LINUX)
 class NativeLibraryTest {
     /** Shaped like jextract's output. */
     interface Maths {
@@ -54,7 +54,7 @@ class NativeLibraryTest {
     }
 
     @ParameterizedTest
-    @CsvSource({"Linux,aarch64", "Mac OS X,amd64"})
+    @CsvSource({"Linux,ppc64le", "Mac OS X,amd64"})
     void anotherPlatformIsAReasonThatPointsToTcp(String system, String architecture) {
         String reason = assertThrows(
                         MissingLibraryException.class, () -> NativeLibrary.checkPlatform(system, architecture))

@@ -18,7 +18,7 @@ class UnpackagedLayoutTest {
         return LayoutProbe.libraries(false).stream()
                 .map(library -> dynamicTest(library, () -> {
                     assumeTrue(Cc.includeFolder(library).isPresent(), "no setting names the header of " + library);
-                    assertTrue(new LayoutProbe(library).check(scratch) > 0);
+                    assertTrue(new LayoutProbe(library).check("cc", scratch) > 0);
                 }));
     }
 }

@@ -3,9 +3,11 @@ package io.kvbridge.spi;
 import io.kvbridge.UnavailableException;
 import java.io.IOException;
 import java.nio.charset.StandardCharsets;
+import java.nio.file.AccessDeniedException;
 import java.nio.file.Files;
+import java.nio.file.NoSuchFileException;
 import java.nio.file.Path;
-import java.util.UUID;
+import org.jspecify.annotations.Nullable;
 
 /**
  * Which process one end of a session is.
@@ -15,14 +17,31 @@ import java.util.UUID;
  */
 public record ProcessIdentity(String host, String pidNamespace, long pid, String instance) {
     private static final String VERSION = "1";
-    private static final String INSTANCE = UUID.randomUUID().toString();
 
-    public static ProcessIdentity current() throws IOException {
-        return new ProcessIdentity(
-                Files.readString(Path.of("/proc/sys/kernel/random/boot_id")).strip(),
-                Files.readSymbolicLink(Path.of("/proc/self/ns/pid")).toString(),
-                ProcessHandle.current().pid(),
-                INSTANCE);
+    // Not set by a static initializer, which a shortage would break for the life of the JVM.
+    private static @Nullable ProcessIdentity own;
+
+    /**
+     * This process's identity.
+     *
+     * @throws UnavailableException if there is no {@code /proc} to read it from
+     * @throws IOException if it could not be read this time
+     */
+    public static synchronized ProcessIdentity current() throws IOException {
+        if (own == null) {
+            try {
+                own = new ProcessIdentity(
+                        Files.readString(Path.of("/proc/sys/kernel/random/boot_id"))
+                                .strip(),
+                        Files.readSymbolicLink(Path.of("/proc/self/ns/pid")).toString(),
+                        ProcessHandle.current().pid(),
+                        Files.readString(Path.of("/proc/sys/kernel/random/uuid"))
+                                .strip());
+            } catch (NoSuchFileException | AccessDeniedException e) {
+                throw new UnavailableException("this path needs Linux's /proc, and cannot read " + e.getFile());
+            }
+        }
+        return own;
     }
 
     public static ProcessIdentity decode(byte[] address) throws UnavailableException {

@@ -19,8 +19,12 @@ public final class Cc {
 
     /** Whether there is a compiler and it finds one of a library's headers, such as {@code cuda.h}. */
     public static boolean finds(String library, String header) {
+        return finds("cc", library, header);
+    }
+
+    public static boolean finds(String program, String library, String header) {
         try {
-            run(library, List.of("-E", "-o", "/dev/null", "-include", header, "-x", "c", "/dev/null"));
+            run(program, library, List.of("-E", "-o", "/dev/null", "-include", header, "-x", "c", "/dev/null"));
             return true;
         } catch (IOException e) {
             return false;
@@ -29,7 +33,12 @@ public final class Cc {
 
     /** Runs it with the library's headers in reach, and throws with its output if it fails. */
     public static void run(String library, List<String> arguments) throws IOException {
-        List<String> command = new ArrayList<>(List.of("cc"));
+        run("cc", library, arguments);
+    }
+
+    /** The same with another compiler, such as one for another architecture. */
+    public static void run(String program, String library, List<String> arguments) throws IOException {
+        List<String> command = new ArrayList<>(List.of(program));
         includeFolder(library).ifPresent(folder -> command.addAll(List.of("-isystem", folder)));
         command.addAll(arguments);
         Process compiler = new ProcessBuilder(command).redirectErrorStream(true).start();

@@ -32,6 +32,10 @@ import java.util.stream.Stream;
  *   <li>{@code stalled}, {@code held_stream}: no work runs, or none on a stream that {@code newest_stream} has named
  *   <li>{@code lost}: every call fails, while the queued work goes on
  *   <li>{@code early_events}: every event reads as done, for a negative control
+ *   <li>{@code old_runtime}: a Level Zero device opened from then on cannot import host memory
+ *   <li>{@code contained}: in a child's environment, forbids {@code pidfd_getfd} as a container does
+ *   <li>to read, what real hardware would suffer from: {@code ruined_captures}, {@code
+ *       graphics_mappings} (host memory that no NIC reaches), {@code bus_bytes_on_compute} (tables aside)
  *   <li>{@code strict}: a violation ends the process, for a child whose count no test can read
  *   <li>to read: {@code flushes}, {@code commands} (copies and kernels so far), {@code queued}, {@code live} (objects),
  *       {@code mappings} (of peers' memory), {@code violations} (what would crash a real driver, or corrupt)
@@ -56,7 +60,6 @@ public final class GpuDouble {
     /** Whether this machine can build the double of {@code cuda} or {@code level-zero}. */
     public static boolean buildable(String kind) {
         return System.getProperty("os.name").equals("Linux")
-                && System.getProperty("os.arch").equals("amd64")
                 && (kind.equals("cuda") ? Cc.finds("cuda", "cuda.h") : Cc.finds("ze", "level_zero/ze_ddi.h"));
     }
 
@@ -84,7 +87,9 @@ public final class GpuDouble {
         return library.environment();
     }
 
-    /** The file that exports {@code kvbridge_double_device_bytes}, by which a NIC's double reaches device memory. */
+    /**
+     * The file that exports {@code kvbridge_double_device_bytes}, by which a NIC's double reaches device memory.
+     */
     public Path driverFile() {
         return driver.file();
     }
@@ -102,7 +107,9 @@ public final class GpuDouble {
                 "get", FunctionDescriptor.of(JAVA_LONG, ADDRESS), Arena.ofAuto().allocateFrom(knob));
     }
 
-    /** Lets so many calls of a driver function pass, and fails so many after them. It replaces any earlier request. */
+    /**
+     * Lets so many calls of a driver function pass, and fails so many after them. It replaces any earlier request.
+     */
     public void fail(String function, long passes, long failures) {
         MemorySegment name = Arena.ofAuto().allocateFrom(function);
         call("fail", FunctionDescriptor.ofVoid(ADDRESS, JAVA_LONG, JAVA_LONG), name, passes, failures);

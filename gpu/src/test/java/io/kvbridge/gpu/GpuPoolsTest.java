@@ -16,7 +16,6 @@ import io.kvbridge.Pool;
 import io.kvbridge.Reason;
 import io.kvbridge.View;
 import io.kvbridge.gpu.device.GpuDevice;
-import io.kvbridge.gpu.driver.Driver;
 import io.kvbridge.gpu.driver.WorkQueue;
 import java.io.IOException;
 import java.lang.foreign.Arena;
@@ -97,8 +96,7 @@ class GpuPoolsTest extends WithBridges {
     @Test
     void aGatedGrantGivesWhatTheStreamWroteAndACancelledOneWaitsForTheStream() throws IOException {
         GpuDevice engine = open(0);
-        WorkQueue stream = engine.calls().call(Driver::newQueue);
-        undo.add(engine.calls().call(_ -> engine.calls().keep(stream::close))::close);
+        WorkQueue stream = newQueue(engine);
         Pool computed = onGpu(owner, 7);
         Pool prompt = onGpu(owner, 0);
         driver.set("held_stream", driver.get("newest_stream"));

@@ -8,8 +8,9 @@ import static org.junit.jupiter.api.Assumptions.assumeTrue;
 import io.kvbridge.doubles.GpuDouble;
 import io.kvbridge.gpu.device.GpuDevice;
 import io.kvbridge.gpu.device.GpuProvider;
-import io.kvbridge.gpu.device.Windows;
+import io.kvbridge.gpu.device.WindowSizes;
 import io.kvbridge.gpu.driver.Undo;
+import io.kvbridge.gpu.driver.WorkQueue;
 import io.kvbridge.spi.Completion;
 import io.kvbridge.spi.Device;
 import io.kvbridge.spi.Memory;
@@ -33,13 +34,15 @@ import org.junit.jupiter.params.Parameter;
 import org.junit.jupiter.params.ParameterizedClass;
 import org.junit.jupiter.params.provider.ValueSource;
 
-/** Runs a test on each vendor's double, and ends it by checking that nothing is left, and nothing was misused. */
+/**
+ * Runs a test on each vendor's double, and ends it by checking that nothing is left, and nothing was misused.
+ */
 @ParameterizedClass(name = "{0} (simulated)")
 @ValueSource(strings = {"cuda", "level-zero"})
 @Timeout(240)
 public abstract class OnDouble {
     /** Windows so small that 64 KiB cross every boundary. */
-    protected static final Windows TINY = new Windows(3, 7, 1000, 16384, 8192, 4096);
+    protected static final WindowSizes TINY = new WindowSizes(3, 7, 1000, 16384, 8192, 4096);
 
     private static final Map<String, Boolean> BUILDABLE = new HashMap<>();
 
@@ -70,7 +73,7 @@ public abstract class OnDouble {
         }
         driver.fail("", 0, 0);
         for (String knob :
-                "stalled held_stream lost early_events no_ipc no_ipc_open no_dma_buf no_peer_access needs_flush capturing"
+                "stalled held_stream lost early_events no_ipc no_ipc_open no_dma_buf no_peer_access needs_flush capturing old_runtime"
                         .split(" ", -1)) {
             driver.set(knob, 0);
         }
@@ -112,6 +115,14 @@ public abstract class OnDouble {
         return allocation.address();
     }
 
+    /** A stream such as an engine would have. */
+    protected WorkQueue newQueue(GpuDevice device) throws IOException {
+        Undo made = new Undo();
+        WorkQueue queue = device.calls().call(calls -> made.make(calls::newQueue, WorkQueue::close));
+        undo.add(device.calls().call(_ -> device.calls().keep(made))::close);
+        return queue;
+    }
+
     /** Every second block of one plane, so that no two runs merge. */
     protected static Runs scattered(Device device, long address, long runBytes, int runs) {
         List<Memory.Area> plane = List.of(new Memory.Area(address, runBytes, runBytes, null));
@@ -145,7 +156,9 @@ public abstract class OnDouble {
         assertEquals(-1, host.mismatch(filled(runs.bytes(), value)));
     }
 
-    /** Returns once a device's thread has polled all that it had before, which on a stalled device proves a negative. */
+    /**
+     * Returns once a device's thread has polled all that it had before, which on a stalled device proves a negative.
+     */
     protected static void roundTrip(Device device) {
         for (int i = 0; i < 20; i++) {
             Heard empty = new Heard();

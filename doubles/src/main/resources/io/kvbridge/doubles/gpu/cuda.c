@@ -120,6 +120,7 @@ CUresult cuDeviceTotalMem(size_t *bytes, CUdevice device) {
 
 CUresult cuDeviceGetAttribute(int *value, CUdevice_attribute attribute, CUdevice device) {
     ON_DEVICE(device);
+    REQUIRE(!injected(__func__), UNKNOWN);
     unsigned vendor, model;
     int major = 0, minor = 0;
     pci_id(&vendor, &model);
@@ -183,6 +184,7 @@ CUresult cuThreadExchangeStreamCaptureMode(CUstreamCaptureMode *mode) {
 
 CUresult cuCtxSynchronize(void) {
     IN_CONTEXT;
+    knobs.ruined_captures += knobs.capturing;
     REQUIRE(!knobs.capturing, STREAM_CAPTURE_UNSUPPORTED);
     wait_until_idle();
     return CUDA_SUCCESS;
@@ -246,6 +248,18 @@ CUresult cuMemHostAlloc(void **address, size_t bytes, unsigned flags) {
 }
 
 CUresult cuMemFreeHost(void *address) {
+    IN_CONTEXT;
+    return take_back((CUdeviceptr) address, PINNED);
+}
+
+CUresult cuMemHostRegister(void *address, size_t bytes, unsigned flags) {
+    IN_CONTEXT;
+    REQUIRE(flags == (CU_MEMHOSTREGISTER_PORTABLE | CU_MEMHOSTREGISTER_DEVICEMAP), INVALID_VALUE);
+    REQUIRE(pin(address, bytes), HOST_MEMORY_ALREADY_REGISTERED);
+    return CUDA_SUCCESS;
+}
+
+CUresult cuMemHostUnregister(void *address) {
     IN_CONTEXT;
     return take_back((CUdeviceptr) address, PINNED);
 }
@@ -375,6 +389,12 @@ CUresult cuStreamDestroy(CUstream handle) {
     OWN_STREAM(handle);
     destroy_stream(stream);
     return CUDA_SUCCESS;
+}
+
+CUresult cuStreamQuery(CUstream handle) {
+    IN_CONTEXT;
+    OWN_STREAM(handle);
+    return stream->first ? CUDA_ERROR_NOT_READY : CUDA_SUCCESS;
 }
 
 CUresult cuStreamIsCapturing(CUstream handle, CUstreamCaptureStatus *status) {

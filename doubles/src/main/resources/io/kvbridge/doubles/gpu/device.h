@@ -17,6 +17,7 @@
 #define KNOBS(X) \
     X(devices) X(memory_bytes) X(no_ipc) X(no_ipc_open) X(no_dma_buf) X(no_peer_access) X(needs_flush) X(capturing) \
     X(stalled) X(held_stream) X(lost) X(early_events) X(closes_imports) X(spare_bytes) X(strict) \
+    X(old_runtime) X(contained) X(ruined_captures) X(graphics_mappings) X(bus_bytes_on_compute) \
     X(newest_stream) X(flushes) X(commands) X(queued) X(live) X(mappings) X(violations)
 #define DECLARE_KNOB(name) long name;
 extern struct knobs { KNOBS(DECLARE_KNOB) } knobs;
@@ -35,6 +36,10 @@ struct region {
     /* The reserved range that a PIECEWISE region is mapped in. Any other is its own. */
     uint64_t range_address;
     size_t range_bytes;
+    /* PINNED memory that its caller had mapped, and keeps. */
+    bool borrowed;
+    /* PINNED memory that only the CPU and the GPU can reach. */
+    bool graphics_mapping;
 };
 
 /* A point in a stream. */
@@ -55,7 +60,7 @@ struct stream {
     struct stream *next;
     struct command *first;
     int device;
-    bool in_order, destroyed;
+    bool in_order, destroyed, copies_only;
 };
 
 /* Set by each double: the bits that its device pointers have set, and its name for a device. */
@@ -79,6 +84,8 @@ void *new_object(size_t bytes);
 void free_object(void *object);
 
 struct region *allocate(enum kind kind, int device, size_t bytes);
+/* NULL if some of it is pinned already. */
+struct region *pin(void *address, size_t bytes);
 /* Takes the descriptor. */
 struct region *import(int device, int descriptor, size_t bytes);
 struct region *region_at(uint64_t address);

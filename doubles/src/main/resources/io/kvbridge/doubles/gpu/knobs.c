@@ -2,9 +2,15 @@
 #include "device.h"
 
 #include <ctype.h>
+#include <errno.h>
+#include <linux/filter.h>
+#include <linux/seccomp.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
+#include <sys/prctl.h>
+#include <sys/syscall.h>
+#include <unistd.h>
 
 struct knobs knobs = {.devices = 2, .memory_bytes = 16L << 30};
 
@@ -29,12 +35,26 @@ void pci_id(unsigned *vendor, unsigned *device) {
     if (sscanf(text_setting("pci_id", default_pci_id), "%x:%x", vendor, device) != 2) *vendor = *device = 0;
 }
 
+/* As a container's default filter does. */
+static void forbid_pidfd_getfd(void) {
+    struct sock_filter filter[] = {
+        BPF_STMT(BPF_LD | BPF_W | BPF_ABS, offsetof(struct seccomp_data, nr)),
+        BPF_JUMP(BPF_JMP | BPF_JEQ | BPF_K, SYS_pidfd_getfd, 0, 1),
+        BPF_STMT(BPF_RET | BPF_K, SECCOMP_RET_ERRNO | EPERM),
+        BPF_STMT(BPF_RET | BPF_K, SECCOMP_RET_ALLOW),
+    };
+    struct sock_fprog program = {sizeof filter / sizeof *filter, filter};
+    prctl(PR_SET_NO_NEW_PRIVS, 1, 0, 0, 0);
+    if (syscall(SYS_seccomp, SECCOMP_SET_MODE_FILTER, SECCOMP_FILTER_FLAG_TSYNC, &program) != 0) abort();
+}
+
 __attribute__((constructor)) static void read_environment(void) {
     for (size_t i = 0; i < KNOB_COUNT; i++) {
         const char *value = text_setting(named[i].name, NULL);
         if (value) *named[i].value = atol(value);
     }
     if (knobs.devices > MAX_DEVICES) knobs.devices = MAX_DEVICES;
+    if (knobs.contained) forbid_pidfd_getfd();
 }
 
 static long *knob(const char *name) {

@@ -44,6 +44,13 @@ struct region *import(int device, int descriptor, size_t bytes) {
     return add(IMPORTED, device, descriptor, 0, bytes, 0);
 }
 
+struct region *pin(void *address, size_t bytes) {
+    if (region_at((uint64_t) address) || region_at((uint64_t) address + bytes - 1)) return NULL;
+    struct region *region = new_object(sizeof *region);
+    *region = (struct region) {regions, (uint64_t) address, bytes, address, -1, 0, PINNED, 0, (uint64_t) address, bytes, true};
+    return regions = region;
+}
+
 struct region *region_at(uint64_t address) {
     struct region *region = regions;
     while (region && address - region->address >= region->bytes) region = region->next;
@@ -54,7 +61,8 @@ void release(struct region *region) {
     struct region **link = &regions;
     while (*link != region) link = &(*link)->next;
     *link = region->next;
-    munmap(region->cpu, region->bytes);
+    if (!region->borrowed) munmap(region->cpu, region->bytes);
+    knobs.graphics_mappings -= region->graphics_mapping;
     if (region->kind != PINNED) {
         munmap((void *) (region->address & ~pointer_bits), region->bytes);
         close(region->descriptor);

@@ -26,7 +26,8 @@ static struct command **runnable(struct stream *stream) {
     if (!*link || knobs.stalled || knobs.held_stream == (long) stream) return NULL;
     if ((*link)->what == WAIT) return (*link)->marker->done ? link : NULL;
     /* With no promise of order, the last command before a barrier goes first. */
-    while (!stream->in_order && (*link)->what != BARRIER && (*link)->next && (*link)->next->what != BARRIER) {
+    while (!stream->in_order && (*link)->what != BARRIER && (*link)->next && (*link)->next->what != BARRIER &&
+           (*link)->next->what != WAIT) {
         link = &(*link)->next;
     }
     return link;

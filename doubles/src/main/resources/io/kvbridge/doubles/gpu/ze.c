@@ -15,6 +15,15 @@ const char *const default_name = "Simulated Level Zero GPU", *const default_pci_
 #define COMPUTE_GROUP 1
 #define MAX_ALLOCATION_BYTES (1L << 30)
 #define SPIRV_MAGIC 0x07230203
+#define TABLE_BYTES (4096 * 24)
+
+/* Newer than the headers. */
+#define SYSTEM_MEMORY_TYPE 0x00020037
+struct system_memory {
+    ze_base_desc_t head;
+    void *address;
+    uint64_t bytes;
+};
 
 struct _ze_event_pool_handle_t {
     uint32_t count;
@@ -85,6 +94,12 @@ static ze_result_t driver_properties(ze_driver_handle_t driver, ze_driver_proper
     return ZE_RESULT_SUCCESS;
 }
 
+static ze_result_t driver_extensions(ze_driver_handle_t driver, uint32_t *count, ze_driver_extension_properties_t *all) {
+    *count = !knobs.old_runtime;
+    if (all && *count) strcpy(all->name, "ZE_extension_external_memmap_sysmem");
+    return ZE_RESULT_SUCCESS;
+}
+
 static ze_result_t get_devices(ze_driver_handle_t driver, uint32_t *count, ze_device_handle_t *all) {
     LOCKED;
     if (*count == 0 || *count > knobs.devices) *count = (uint32_t) knobs.devices;
@@ -152,8 +167,11 @@ static ze_result_t allocate_host(ze_context_handle_t context, const ze_host_mem_
                                  size_t alignment, void **address) {
     IN_CONTEXT(MemAllocHost);
     TYPED(description, HOST_MEM_ALLOC_DESC);
-    struct region *region = allocate(PINNED, 0, bytes);
+    struct system_memory *own = extension(description->pNext, SYSTEM_MEMORY_TYPE);
+    REQUIRE(!own || (!knobs.old_runtime && ((uint64_t) own->address | own->bytes) % getpagesize() == 0), INVALID_ARGUMENT);
+    struct region *region = own ? pin(own->address, own->bytes) : allocate(PINNED, 0, bytes);
     REQUIRE(region, OUT_OF_HOST_MEMORY);
+    knobs.graphics_mappings += region->graphics_mapping = !own;
     *address = (void *) region->address;
     return ZE_RESULT_SUCCESS;
 }
@@ -211,15 +229,28 @@ static ze_result_t address_range(ze_context_handle_t context, const void *addres
     return ZE_RESULT_SUCCESS;
 }
 
+static ze_result_t virtual_access(ze_context_handle_t context, const void *address, size_t bytes,
+                                  ze_memory_access_attribute_t *access, size_t *reserved) {
+    IN_CONTEXT(VirtualMemGetAccessAttribute);
+    struct region *region = region_at((uint64_t) address);
+    REQUIRE(region && region->kind == PIECEWISE, INVALID_ARGUMENT);
+    REQUIRE(bytes <= region->range_address + region->range_bytes - (uint64_t) address, INVALID_ARGUMENT);
+    *access = ZE_MEMORY_ACCESS_ATTRIBUTE_READWRITE;
+    *reserved = region->range_bytes;
+    return ZE_RESULT_SUCCESS;
+}
+
 static ze_result_t create_list(ze_context_handle_t context, ze_device_handle_t device,
                                const ze_command_queue_desc_t *description, ze_command_list_handle_t *list) {
     IN_CONTEXT(CommandListCreateImmediate);
     TYPED(description, COMMAND_QUEUE_DESC);
-    REQUIRE(description->ordinal == COMPUTE_GROUP && description->mode == ZE_COMMAND_QUEUE_MODE_ASYNCHRONOUS, INVALID_ARGUMENT);
+    REQUIRE(description->ordinal <= COMPUTE_GROUP && description->mode == ZE_COMMAND_QUEUE_MODE_ASYNCHRONOUS, INVALID_ARGUMENT);
     struct sigaction handler;
     sigaction(SIGSEGV, NULL, &handler);
     if (handler.sa_sigaction == on_fault) violation("two threads that faulted at once would crash in the driver's handler");
-    *list = (ze_command_list_handle_t) new_stream(ordinal(device), false);
+    struct stream *stream = new_stream(ordinal(device), false);
+    stream->copies_only = description->ordinal != COMPUTE_GROUP;
+    *list = (ze_command_list_handle_t) stream;
     return ZE_RESULT_SUCCESS;
 }
 
@@ -234,6 +265,9 @@ static ze_result_t append_copy(ze_command_list_handle_t list, void *to, const vo
                                ze_event_handle_t signal, uint32_t waits, ze_event_handle_t *events) {
     QUEUEING;
     REQUIRE(!signal && waits == 0, UNSUPPORTED_FEATURE);
+    struct region *source = region_at((uint64_t) from), *target = region_at((uint64_t) to);
+    bool across_bus = source && target && (source->kind == PINNED) != (target->kind == PINNED);
+    if (across_bus && bytes > TABLE_BYTES && !((struct stream *) list)->copies_only) knobs.bus_bytes_on_compute += bytes;
     enqueue((struct stream *) list, (struct command) {.what = COPY, .from = (uint64_t) from, .to = (uint64_t) to, .bytes = bytes});
     QUEUED(CommandListAppendMemoryCopy);
 }
@@ -242,6 +276,7 @@ static ze_result_t append_kernel(ze_command_list_handle_t list, ze_kernel_handle
                                  ze_event_handle_t signal, uint32_t waits, ze_event_handle_t *events) {
     QUEUEING;
     REQUIRE(!signal && waits == 0, UNSUPPORTED_FEATURE);
+    REQUIRE(!((struct stream *) list)->copies_only, UNSUPPORTED_FEATURE);
     REQUIRE(kernel->threads > 0 && groups->groupCountY * groups->groupCountZ == 1, INVALID_ARGUMENT);
     if (kernel->indirect != (ZE_KERNEL_INDIRECT_ACCESS_FLAG_HOST | ZE_KERNEL_INDIRECT_ACCESS_FLAG_DEVICE)) {
         violation("a kernel would reach memory that is not resident");
@@ -253,7 +288,7 @@ static ze_result_t append_kernel(ze_command_list_handle_t list, ze_kernel_handle
 
 static ze_result_t append_barrier(ze_command_list_handle_t list, ze_event_handle_t signal, uint32_t waits, ze_event_handle_t *events) {
     QUEUEING;
-    REQUIRE(waits == 0, UNSUPPORTED_FEATURE);
+    for (uint32_t i = 0; i < waits; i++) enqueue((struct stream *) list, (struct command) {.what = WAIT, .marker = events[i]->marker});
     if (signal && (signal->marker->done || signal->marker->holders > 1)) violation("an event was used again before its reset");
     enqueue((struct stream *) list, (struct command) {.what = BARRIER, .marker = signal ? signal->marker : NULL});
     QUEUED(CommandListAppendBarrier);
@@ -347,10 +382,12 @@ static ze_result_t set_argument(ze_kernel_handle_t kernel, uint32_t index, size_
         return ZE_RESULT_SUCCESS; \
     }
 TABLE(Global, global, .pfnInit = init)
-TABLE(Driver, driver, .pfnGet = get_drivers, .pfnGetProperties = driver_properties)
+TABLE(Driver, driver, .pfnGet = get_drivers, .pfnGetProperties = driver_properties,
+      .pfnGetExtensionProperties = driver_extensions)
 TABLE(Device, device, .pfnGet = get_devices, .pfnGetProperties = device_properties,
       .pfnGetMemoryProperties = memory_properties, .pfnGetCommandQueueGroupProperties = queue_groups,
       .pfnPciGetPropertiesExt = pci_properties)
+TABLE(VirtualMem, virtual_mem, .pfnGetAccessAttribute = virtual_access)
 TABLE(Context, context, .pfnCreate = create_context)
 TABLE(Mem, mem, .pfnAllocDevice = allocate_device, .pfnAllocHost = allocate_host, .pfnFree = free_memory,
       .pfnGetAllocProperties = allocation_properties, .pfnGetAddressRange = address_range)

@@ -103,7 +103,7 @@ int nixl_capi_destroy_agent(void *handle) {
 }
 
 struct params {
-    bool without_tcp;
+    bool without_tcp, without_cache;
 };
 
 int nixl_capi_create_params(void **params) {
@@ -112,7 +112,9 @@ int nixl_capi_create_params(void **params) {
 }
 
 int nixl_capi_params_add(void *params, const char *key, const char *value) {
-    if (!strcmp(key, "engine_config")) ((struct params *)params)->without_tcp = strstr(value, "TLS=^tcp");
+    if (strcmp(key, "engine_config")) return OK;
+    ((struct params *)params)->without_tcp = strstr(value, "TLS=^tcp");
+    ((struct params *)params)->without_cache = strstr(value, "RCACHE_ENABLE=n");
     return OK;
 }
 
@@ -125,6 +127,7 @@ int nixl_capi_create_backend(void *handle, const char *plugin, void *params, voi
     ENTER(handle);
     if (strcmp(plugin, "UCX") || agent->has_backend) return FAILED;
     agent->has_backend = true;
+    agent->caches_registrations = !((struct params *)params)->without_cache;
     counters[TCP_AGENTS_MADE] += !((struct params *)params)->without_tcp;
     *backend = allocate(1);
     return OK;
@@ -194,6 +197,7 @@ int nixl_capi_register_mem(void *handle, void *regions, void *options) {
     ENTER(handle);
     struct list *list = regions;
     char byte;
+    if (knobs[FAIL_REGISTRATIONS]) return FAILED;
     for (size_t i = 0; i < list->count; i++) {
         if (!agent->has_backend || !read_process(getpid(), &byte, reach(&list->ranges[i]), 1)) return FAILED;
     }
@@ -214,7 +218,8 @@ int nixl_capi_deregister_mem(void *handle, void *regions, void *options) {
     for (size_t i = 0; i < list->count; i++) {
         struct range *region = covering(&agent->regions, &list->ranges[i]);
         if (!region || region->bytes != list->ranges[i].bytes) return FAILED;
-        withdraw(region);
+        if (agent->caches_registrations) counters[REGIONS]--;
+        else withdraw(region);
         *region = agent->regions.ranges[--agent->regions.count];
     }
     return OK;

@@ -4,6 +4,7 @@
 //   deregistering, dropping a peer and an error status do not stop it. Only destroying the agent does.
 // - As over cma, the source cannot stop a read that has started. As over RDMA, a withdrawn key fails the next one.
 // - Only a request's last range decides its status. If another one fails, the connection breaks and nothing says so.
+// - Unless UCX's registration cache is turned off, a key stays good after its memory is deregistered.
 // - Every error is -2. Where the real library crashes, or would open the process to the network, this aborts.
 #define _GNU_SOURCE
 #include <nixl.h>
@@ -20,12 +21,13 @@
 
 enum { OK = NIXL_CAPI_SUCCESS, FAILED = NIXL_CAPI_ERROR_BACKEND };
 
-// What nixl_double_count reports. The first four go down again; the others only go up.
-enum counter { AGENTS, REQUESTS, LISTS, REGIONS, AGENTS_MADE, TCP_AGENTS_MADE, POSTS, PREPARED_POSTS, COUNTERS };
+// What nixl_double_count reports. The first four go down again; the others only go up. TINY_READS are the
+// ranges of up to 64 bytes, which over RDMA need the source's CPU.
+enum counter { AGENTS, REQUESTS, LISTS, REGIONS, AGENTS_MADE, TCP_AGENTS_MADE, POSTS, PREPARED_POSTS, TINY_READS, COUNTERS };
 
 // What nixl_double_set changes. STALL stops the bytes, BLOCK_POSTS keeps posts from returning, FAIL_POSTS counts down
 // posts that report an error although their bytes move, and FAIL_DESTROY keeps agents alive.
-enum knob { STALL, BLOCK_POSTS, FAIL_POSTS, FAIL_DESTROY, KNOBS };
+enum knob { STALL, BLOCK_POSTS, FAIL_POSTS, FAIL_DESTROY, FAIL_REGISTRATIONS, KNOBS };
 
 struct range {
     uintptr_t address;
@@ -75,7 +77,7 @@ struct agent {
     char *name;
     struct nixl_capi_agent_config_s config;
     struct address address;
-    bool has_backend;
+    bool has_backend, caches_registrations;
     atomic_bool in_call, closing;
     struct list regions;
     struct peer *peers;

@@ -202,6 +202,7 @@ int nixl_capi_post_xfer_req(void *handle, void *request_handle, void *options) {
     pthread_mutex_unlock(&agent->lock);
     bool fails = knobs[FAIL_POSTS] > 0 && knobs[FAIL_POSTS]-- > 0;
     counters[PREPARED_POSTS] += request->prepared;
+    for (size_t i = 0; i < request->job->from.count; i++) counters[TINY_READS] += request->job->from.ranges[i].bytes <= 64;
     counters[POSTS]++;
 
     while (knobs[BLOCK_POSTS]) usleep(KNOB_POLL_MICROS);

@@ -94,9 +94,10 @@ void ibv_free_device_list(struct ibv_device **list) { free(list); }
 struct ibv_context *ibv_open_device(struct ibv_device *device) {
     LOCKED;
     int ends[2];
+    if (!spend(&set.opens_left)) return refuse(EMFILE);
     if (pipe2(ends, O_CLOEXEC)) return NULL;
     struct context *c = calloc(1, sizeof *c);
-    *c = (struct context) {{.device = device, .async_fd = ends[0]}, contexts, device - devices, ends[1]};
+    *c = (struct context) {{.device = device, .async_fd = ends[0]}, contexts, device - devices, ends[1], 0, set.host};
     give_operations(&c->verbs.ops);
     contexts = c;
     count.objects++;
@@ -117,7 +118,7 @@ int ibv_close_device(struct ibv_context *context) {
 
 int ibv_query_device(struct ibv_context *context, struct ibv_device_attr *out) {
     LOCKED;
-    *out = (struct ibv_device_attr) {.phys_port_cnt = 1, .max_mr_size = set.region_bytes, .max_qp_wr = set.queue_depth,
+    *out = (struct ibv_device_attr) {.phys_port_cnt = set.ports, .max_mr_size = set.region_bytes, .max_qp_wr = set.queue_depth,
                                      .max_cqe = 1 << 16, .max_qp_rd_atom = 16, .max_qp_init_rd_atom = 16};
     return 0;
 }
@@ -144,7 +145,12 @@ ssize_t _ibv_query_gid_table(struct ibv_context *context, struct ibv_gid_entry *
         union ibv_gid link_local = {{0xfe, 0x80}}, ipv4 = {{[10] = 0xff, 0xff, 203, 0, 113}};
         int type = !set.ethernet ? IBV_GID_TYPE_IB : i % 2 ? IBV_GID_TYPE_ROCE_V2 : IBV_GID_TYPE_ROCE_V1;
         out[i] = (struct ibv_gid_entry) {i < 2 ? link_local : ipv4, i, 1, type};
+        out[i].gid.raw[13] += context_of(context)->host;
         out[i].gid.raw[15] = context_of(context)->index + 1;
+    }
+    if (set.ethernet && set.foreign_gid) {
+        out[entries] = (struct ibv_gid_entry) {{{[10] = 0xff, 0xff, 127, 0, 0, 1}}, entries, 1, IBV_GID_TYPE_ROCE_V2};
+        entries++;
     }
     return entries;
 }
@@ -206,6 +212,7 @@ struct ibv_mr *ibv_reg_dmabuf_mr(struct ibv_pd *domain, uint64_t offset, size_t 
     LOCKED;
     struct stat file;
     if (!has(set.dma_buf, domain->context)) return refuse(EOPNOTSUPP);
+    if (!spend(&set.dma_buf_left)) return refuse(ENOMEM);
     /* The GPU doubles' dma-buf is a file that starts at the descriptor's position. */
     offset += lseek(fd, 0, SEEK_CUR);
     if (fstat(fd, &file) || offset + bytes > file.st_size) return refuse(misuse("a region lies outside its dma-buf"));

@@ -24,6 +24,7 @@ struct pair {
     struct read *first, **last;
     /* A request keeps its place in the queue until a completion at or after it is polled. */
     unsigned depth, posted, done, freed;
+    int was_reset;
 };
 
 static struct pair *pairs;
@@ -106,6 +107,35 @@ struct ibv_qp *ibv_create_qp(struct ibv_pd *domain, struct ibv_qp_init_attr *wan
 
 static int device_at(const struct ibv_ah_attr *path) { return (set.ethernet ? path->grh.dgid.raw[15] : path->dlid) - 1; }
 
+static void drop_first(struct pair *p);
+
+static int reset(struct pair *p) {
+    if (set.firmware == 1) return count.resets_refused++, ETIMEDOUT;
+    if (set.firmware == 2) return 0;
+    while (p->first) drop_first(p);
+    p->verbs.state = IBV_QPS_RESET;
+    p->was_reset = 1;
+    return 0;
+}
+
+int ibv_query_qp(struct ibv_qp *pair, struct ibv_qp_attr *out, int mask, struct ibv_qp_init_attr *initial) {
+    LOCKED;
+    if (set.firmware) return count.resets_refused++, EIO;
+    out->qp_state = pair->state;
+    return 0;
+}
+
+/* Resolving an address that is out of reach takes a real kernel a second. Here it takes until the test says. */
+static int resolve_unwired(void) {
+    count.unwired++;
+    while (set.rail_only == 1) {
+        pthread_mutex_unlock(&lock);
+        usleep(1000);
+        pthread_mutex_lock(&lock);
+    }
+    return ETIMEDOUT;
+}
+
 int ibv_modify_qp(struct ibv_qp *pair, struct ibv_qp_attr *to, int mask) {
     static const int required[] = {
         [IBV_QPS_INIT] = IBV_QP_PKEY_INDEX | IBV_QP_PORT | IBV_QP_ACCESS_FLAGS,
@@ -114,6 +144,8 @@ int ibv_modify_qp(struct ibv_qp *pair, struct ibv_qp_attr *to, int mask) {
         [IBV_QPS_RTS] = IBV_QP_SQ_PSN | IBV_QP_MAX_QP_RD_ATOMIC | IBV_QP_RETRY_CNT | IBV_QP_RNR_RETRY | IBV_QP_TIMEOUT};
     LOCKED;
     struct ibv_qp_attr *kept = &((struct pair *) pair)->attributes;
+    if (to->qp_state == IBV_QPS_RESET && mask == IBV_QP_STATE) return reset((struct pair *) pair);
+    if (((struct pair *) pair)->was_reset) return misuse("a queue pair was used again after its reset");
     if (to->qp_state != pair->state + 1 || to->qp_state > IBV_QPS_RTS || mask != (required[to->qp_state] | IBV_QP_STATE))
         return misuse("a queue pair did not go straight from RESET to RTS with the required attributes");
     if (to->qp_state == IBV_QPS_INIT) {
@@ -122,6 +154,7 @@ int ibv_modify_qp(struct ibv_qp *pair, struct ibv_qp_attr *to, int mask) {
     } else if (to->qp_state == IBV_QPS_RTR) {
         if (set.ethernet && !to->ah_attr.is_global) return misuse("a RoCE path has no global route");
         if (set.unresolved >> device_at(&to->ah_attr) & 1) return ETIMEDOUT;
+        if (set.rail_only && device_at(&to->ah_attr) != context_of(pair->context)->index) return resolve_unwired();
         kept->ah_attr = to->ah_attr;
         kept->dest_qp_num = to->dest_qp_num;
         kept->rq_psn = to->rq_psn;
@@ -131,6 +164,7 @@ int ibv_modify_qp(struct ibv_qp *pair, struct ibv_qp_attr *to, int mask) {
         kept->sq_psn = to->sq_psn;
     }
     pair->state = to->qp_state;
+    progress();
     return 0;
 }
 
@@ -145,6 +179,8 @@ int ibv_destroy_qp(struct ibv_qp *pair) {
     LOCKED;
     struct pair *p = (struct pair *) pair;
     if (set.destroy_fails) return count.destroys_refused++, EIO;
+    /* Like mlx5, it reports success whatever the firmware did. */
+    if (set.firmware && p->first) misuse("a queue pair was taken for stopped while its reads went on");
     while (p->first) drop_first(p);
     UNLINK(pairs, p);
     ((struct completions *) pair->send_cq)->users--;
@@ -183,8 +219,14 @@ static enum ibv_wc_status carry_out(struct pair *p, struct read *r) {
     return IBV_WC_SUCCESS;
 }
 
+/* Packets to a queue pair that is yet to be connected are dropped, and sent again for some seconds. */
+static int awaits_peer(struct pair *p) {
+    struct pair *peer = pair_numbered(p->attributes.dest_qp_num);
+    return peer && peer->verbs.state < IBV_QPS_RTS && !peer->was_reset && !set.unresolved;
+}
+
 static void advance(struct pair *p) {
-    while (p->first && (!p->first->to.length || spend(&set.reads_left))) {
+    while (p->first && !awaits_peer(p) && (!p->first->to.length || spend(&set.reads_left))) {
         enum ibv_wc_status status = carry_out(p, p->first);
         p->done++;
         if (status != IBV_WC_SUCCESS) p->verbs.state = IBV_QPS_ERR;

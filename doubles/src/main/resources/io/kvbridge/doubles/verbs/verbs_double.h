@@ -26,6 +26,13 @@
     X(posts_left, -1)       /* reads of data until one is refused */                                                   \
     X(reads_left, -1)       /* reads of data until the rest are held in flight */                                      \
     X(false_error, 0)       /* gives a queue pair with held reads an error completion, and leaves them alive */        \
+    X(host, 0)              /* devices opened now have RoCE addresses in this host's own subnet */                     \
+    X(ports, 1)             /* of each device; all but the first have no GID, like an embedded switch's */             \
+    X(rail_only, 0)         /* a move to RTR towards another device than the namesake waits for this to be 2 or 0 */   \
+    X(foreign_gid, 0)       /* RoCE tables start with another container's address, and end with a local one */         \
+    X(firmware, 0)          /* 1: a reset fails; 2: it reports success, and a query fails. Neither stops a read */     \
+    X(dma_buf_left, -1)     /* registrations of dma-bufs until BAR1 is full */                                         \
+    X(opens_left, -1)       /* devices to open until EMFILE */                                                         \
     X(destroy_fails, 0)                                                                                                \
     X(dma_buf, -1)          /* mask: takes dma-bufs */                                                                 \
     X(peer_memory, -1)      /* mask: takes GPU addresses */                                                            \
@@ -33,19 +40,20 @@
 
 #define COUNTS(X)                                                                                                      \
     X(objects) X(regions) X(dma_buf_regions) X(peer_regions) X(relaxed_regions) X(queue_pairs) X(posts) X(reads)       \
-    X(signalled) X(in_flight) X(destroys_refused) X(misuses) X(bytes0) X(bytes1) X(bytes2) X(bytes3)
+    X(signalled) X(in_flight) X(destroys_refused) X(resets_refused) X(unwired) X(misuses)                            \
+    X(bytes0) X(bytes1) X(bytes2) X(bytes3) X(bytes4) X(bytes5) X(bytes6) X(bytes7)
 
 #define FIELD(name, ...) long name;
 extern struct settings { SETTINGS(FIELD) } set;
 extern struct counts { COUNTS(FIELD) } count;
 extern pthread_mutex_t lock;
 
-enum { MAX_DEVICES = 4 };
+enum { MAX_DEVICES = 8 };
 
 struct context {
     struct ibv_context verbs;
     struct context *next;
-    int index, event_writer, children;
+    int index, event_writer, children, host;
 };
 
 struct region {

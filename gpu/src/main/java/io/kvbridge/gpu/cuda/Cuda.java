@@ -3,8 +3,13 @@ package io.kvbridge.gpu.cuda;
 import static io.kvbridge.bindings.generated.cuda.cuda_h.*;
 
 import io.kvbridge.UnavailableException;
+import io.kvbridge.bindings.MissingLibraryException;
 import io.kvbridge.bindings.NativeLibrary;
+import io.kvbridge.bindings.Preload;
 import io.kvbridge.bindings.generated.cuda.cuda_h;
+import io.kvbridge.bindings.threads.Shortage;
+import io.kvbridge.gpu.CudaDevices;
+import io.kvbridge.gpu.CudaIpc;
 import io.kvbridge.gpu.driver.Driver;
 import io.kvbridge.gpu.driver.Output;
 import io.kvbridge.gpu.driver.Vendor;
@@ -23,7 +28,7 @@ public final class Cuda implements Vendor {
     }
 
     @Override
-    public int count() throws UnavailableException {
+    public int count() throws IOException {
         NativeLibrary library = load();
         int started = cuInit(0);
         if (started == CUDA_ERROR_STUB_LIBRARY()) {
@@ -38,13 +43,14 @@ public final class Cuda implements Vendor {
                 }
             }
         } catch (IOException e) {
+            Shortage.ruleOut(e);
             throw new UnavailableException(e.getMessage() + "; check that nvidia-smi works here");
         }
         throw new UnavailableException("the CUDA driver sees no GPU; check nvidia-smi and CUDA_VISIBLE_DEVICES");
     }
 
     @Override
-    public boolean simulated() throws UnavailableException {
+    public boolean simulated() throws IOException {
         return load().simulated();
     }
 
@@ -69,10 +75,14 @@ public final class Cuda implements Vendor {
         }
     }
 
-    private static NativeLibrary load() throws UnavailableException {
+    private static NativeLibrary load() throws IOException {
         try {
-            return NativeLibrary.load(cuda_h.class, NativeLibrary.chosenFile("cuda", "libcuda.so.1"), Set.of(), FIX);
-        } catch (IOException e) {
+            NativeLibrary library =
+                    NativeLibrary.load(cuda_h.class, NativeLibrary.chosenFile("cuda", "libcuda.so.1"), Set.of(), FIX);
+            Preload.from(CudaIpc.class);
+            Preload.from(CudaDevices.class);
+            return library;
+        } catch (MissingLibraryException e) {
             throw new UnavailableException(String.valueOf(e.getMessage()));
         }
     }

@@ -26,20 +26,27 @@ final class CudaContext implements AutoCloseable {
     }
 
     Driver.Scope enter() throws IOException {
-        check(cuCtxPushCurrent_v2(handle), "cuCtxPushCurrent");
+        Entered scope = new Entered();
+        try {
+            check(cuCtxPushCurrent_v2(handle), "cuCtxPushCurrent");
+        } catch (IOException | RuntimeException | Error e) {
+            scope.arena.close();
+            throw e;
+        }
         // In the default mode, querying an event or allocating would ruin a graph that any other thread is capturing.
-        int mode = exchangeCaptureMode(CU_STREAM_CAPTURE_MODE_RELAXED());
-        return () -> {
-            exchangeCaptureMode(mode);
-            try (Arena arena = Arena.ofConfined()) {
-                cuCtxPopCurrent_v2(arena.allocate(C_POINTER));
-            }
-        };
+        cuThreadExchangeStreamCaptureMode(scope.captureMode);
+        return scope;
     }
 
     /** An attribute of the device; 0 if the driver is too old to know it. */
     int attribute(int attribute) throws IOException {
-        return Output.ofInt(answer -> cuDeviceGetAttribute(answer, attribute, device));
+        return Output.ofInt(answer -> {
+            int result = cuDeviceGetAttribute(answer, attribute, device);
+            // Any other failure says nothing of the device, and 0 would mean, for one, that it needs no flush.
+            if (result != CUDA_ERROR_INVALID_VALUE()) {
+                check(result, "cuDeviceGetAttribute");
+            }
+        });
     }
 
     @Override
@@ -47,11 +54,17 @@ final class CudaContext implements AutoCloseable {
         check(cuDevicePrimaryCtxRelease_v2(device), "cuDevicePrimaryCtxRelease");
     }
 
-    private static int exchangeCaptureMode(int mode) {
-        try (Arena arena = Arena.ofConfined()) {
-            MemorySegment exchanged = arena.allocateFrom(C_INT, mode);
-            cuThreadExchangeStreamCaptureMode(exchanged);
-            return exchanged.get(C_INT, 0);
+    @SuppressWarnings("MustBeClosedChecker") // close() closes the arena.
+    private static final class Entered implements Driver.Scope {
+        final Arena arena = Arena.ofConfined();
+        final MemorySegment captureMode = arena.allocateFrom(C_INT, CU_STREAM_CAPTURE_MODE_RELAXED());
+        final MemorySegment popped = arena.allocate(C_POINTER);
+
+        @Override
+        public void close() {
+            cuThreadExchangeStreamCaptureMode(captureMode);
+            cuCtxPopCurrent_v2(popped);
+            arena.close();
         }
     }
 }

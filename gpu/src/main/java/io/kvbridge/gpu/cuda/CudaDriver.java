@@ -4,6 +4,7 @@ import static io.kvbridge.bindings.generated.cuda.cuda_h.*;
 import static io.kvbridge.gpu.cuda.Cuda.check;
 
 import io.kvbridge.UnavailableException;
+import io.kvbridge.bindings.Libc;
 import io.kvbridge.bindings.generated.cuda.CUipcMemHandle_st;
 import io.kvbridge.gpu.driver.Driver;
 import io.kvbridge.gpu.driver.Extent;
@@ -21,21 +22,25 @@ import java.util.OptionalLong;
 
 /** One device, through the CUDA driver API. */
 final class CudaDriver implements Driver {
-    private static final long HOST_PAGE_BYTES = 4096;
 
     private final CudaContext context;
     private final CudaPointers pointers;
+    private final WaitingStreams waitingStreams = new WaitingStreams();
     private final MemorySegment kernel;
     private final boolean needsRdmaFlush;
     private final Undo made;
 
     CudaDriver(int index) throws IOException {
         try (Undo undo = new Undo()) {
-            CudaContext primary = new CudaContext(index);
-            undo.add(primary::close);
+            CudaContext primary = undo.make(() -> new CudaContext(index), CudaContext::close);
             context = primary;
             pointers = new CudaPointers(primary);
             undo.add(pointers::close);
+            undo.add(() -> {
+                try (Scope _ = primary.enter()) {
+                    waitingStreams.close();
+                }
+            });
             try (Scope _ = primary.enter()) {
                 kernel = loadKernel(primary, undo);
             }
@@ -66,25 +71,33 @@ final class CudaDriver implements Driver {
     }
 
     @Override
-    public long allocate(long bytes) throws IOException {
-        return Output.ofLong(answer -> check(cuMemAlloc_v2(answer, bytes), "cuMemAlloc of " + bytes + " bytes"));
+    public long allocate(long bytes, Undo undo) throws IOException {
+        String call = "cuMemAlloc of " + bytes + " bytes";
+        return undo.allocate(
+                () -> Output.ofLong(answer -> check(cuMemAlloc_v2(answer, bytes), call)),
+                address -> check(cuMemFree_v2(address), "cuMemFree"));
     }
 
     @Override
-    public void free(long address) throws IOException {
-        check(cuMemFree_v2(address), "cuMemFree");
-    }
-
-    @Override
-    public long allocatePinned(long bytes) throws IOException {
+    public long allocatePinned(long bytes, Undo undo) throws IOException {
         int flags = CU_MEMHOSTALLOC_PORTABLE() | CU_MEMHOSTALLOC_DEVICEMAP();
-        return Output.ofLong(
-                answer -> check(cuMemHostAlloc(answer, bytes, flags), "cuMemHostAlloc of " + bytes + " bytes"));
+        String call = "cuMemHostAlloc of " + bytes + " bytes";
+        return undo.allocate(
+                () -> Output.ofLong(answer -> check(cuMemHostAlloc(answer, bytes, flags), call)),
+                address -> check(cuMemFreeHost(MemorySegment.ofAddress(address)), "cuMemFreeHost"));
     }
 
     @Override
-    public void freePinned(long address) throws IOException {
-        check(cuMemFreeHost(MemorySegment.ofAddress(address)), "cuMemFreeHost");
+    public void pin(long address, long bytes, Undo undo) throws IOException {
+        int flags = CU_MEMHOSTREGISTER_PORTABLE() | CU_MEMHOSTREGISTER_DEVICEMAP();
+        String call = "cuMemHostRegister of " + bytes + " bytes, none of which may be pinned already,";
+        undo.make(
+                () -> {
+                    MemorySegment start = MemorySegment.ofAddress(address);
+                    check(cuMemHostRegister_v2(start, bytes, flags), call);
+                    return start;
+                },
+                start -> check(cuMemHostUnregister(start), "cuMemHostUnregister"));
     }
 
     @Override
@@ -99,25 +112,12 @@ final class CudaDriver implements Driver {
 
     @Override
     public Event afterStream(long handle) throws IOException {
-        MemorySegment stream = MemorySegment.ofAddress(handle);
-        int status = Output.ofInt(answer -> check(cuStreamIsCapturing(stream, answer), "cuStreamIsCapturing"));
-        if (status != CU_STREAM_CAPTURE_STATUS_NONE()) {
-            throw new IOException("the stream is capturing a graph, so its work has not been queued;"
-                    + " make the gate after launching the graph");
-        }
-        return CudaEvent.recordedOn(stream);
+        return CudaEvent.after(MemorySegment.ofAddress(handle));
     }
 
-    /** A stream's wait takes the event as it now stands, so the engine may record it again or destroy it at once. */
     @Override
     public Event afterEvent(long event) throws IOException {
-        try (Undo undo = new Undo()) {
-            // Destroying a stream returns at once, and leaves its work to finish.
-            MemorySegment stream = CudaStream.create(0, undo);
-            check(cuStreamWaitEvent(stream, MemorySegment.ofAddress(event), 0), "cuStreamWaitEvent");
-            // An event that was recorded in a capture draws the stream into that capture.
-            return afterStream(stream.address());
-        }
+        return waitingStreams.after(MemorySegment.ofAddress(event));
     }
 
     @Override
@@ -162,13 +162,15 @@ final class CudaDriver implements Driver {
             throw new UnavailableException(
                     "this GPU or its driver has no dma-buf, which takes NVIDIA's open kernel module and Linux 5.12");
         }
-        long offset = address & (HOST_PAGE_BYTES - 1);
-        long pages = Math.ceilDiv(offset + bytes, HOST_PAGE_BYTES) * HOST_PAGE_BYTES;
-        int descriptor = Output.ofInt(answer -> check(
-                cuMemGetHandleForAddressRange(
-                        answer, address - offset, pages, CU_MEM_RANGE_HANDLE_TYPE_DMA_BUF_FD(), 0),
-                "cuMemGetHandleForAddressRange"));
-        return new Device.DmaBuf(descriptor, offset);
+        long page = Libc.pageBytes();
+        long offset = address & (page - 1);
+        long pages = Math.ceilDiv(offset + bytes, page) * page;
+        return new Device.DmaBuf(
+                Output.ofInt(answer -> check(
+                        cuMemGetHandleForAddressRange(
+                                answer, address - offset, pages, CU_MEM_RANGE_HANDLE_TYPE_DMA_BUF_FD(), 0),
+                        "cuMemGetHandleForAddressRange")),
+                offset);
     }
 
     @Override
@@ -206,14 +208,16 @@ final class CudaDriver implements Driver {
         try (Arena arena = Arena.ofConfined();
                 InputStream ptx = CudaDriver.class.getResourceAsStream(WorkQueue.KERNEL + ".ptx")) {
             MemorySegment text = arena.allocateFrom(new String(ptx.readAllBytes(), StandardCharsets.US_ASCII));
-            MemorySegment module = Output.ofHandle(answer -> check(
-                    cuModuleLoadData(answer, text),
-                    "cuModuleLoadData, which needs compute capability 7.0 and the driver's libnvidia-ptxjitcompiler,"));
-            undo.add(() -> {
-                try (Scope _ = context.enter()) {
-                    check(cuModuleUnload(module), "cuModuleUnload");
-                }
-            });
+            MemorySegment module = undo.make(
+                    () -> Output.ofHandle(
+                            answer -> check(
+                                    cuModuleLoadData(answer, text),
+                                    "cuModuleLoadData, which needs compute capability 7.0 and the driver's libnvidia-ptxjitcompiler,")),
+                    loaded -> {
+                        try (Scope _ = context.enter()) {
+                            check(cuModuleUnload(loaded), "cuModuleUnload");
+                        }
+                    });
             MemorySegment name = arena.allocateFrom(WorkQueue.KERNEL);
             return Output.ofHandle(answer -> check(cuModuleGetFunction(answer, module, name), "cuModuleGetFunction"));
         }

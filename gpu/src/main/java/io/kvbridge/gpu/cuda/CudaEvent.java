@@ -9,7 +9,9 @@ import io.kvbridge.gpu.driver.Undo;
 import java.io.IOException;
 import java.lang.foreign.MemorySegment;
 
-/** An event of our own. One that was never recorded reads as done, so {@link #record} must have succeeded first. */
+/**
+ * An event of our own. One that was never recorded reads as done, so {@link #record} must have succeeded first.
+ */
 final class CudaEvent implements Driver.Event {
     private final MemorySegment handle;
 
@@ -17,10 +19,15 @@ final class CudaEvent implements Driver.Event {
         handle = Output.ofHandle(answer -> check(cuEventCreate(answer, CU_EVENT_DISABLE_TIMING()), "cuEventCreate"));
     }
 
-    static CudaEvent recordedOn(MemorySegment stream) throws IOException {
+    /** Marks the work that is now on a stream. */
+    static CudaEvent after(MemorySegment stream) throws IOException {
+        int status = Output.ofInt(answer -> check(cuStreamIsCapturing(stream, answer), "cuStreamIsCapturing"));
+        if (status != CU_STREAM_CAPTURE_STATUS_NONE()) {
+            throw new IOException("the stream is capturing a graph, so its work has not been queued;"
+                    + " make the gate after launching the graph");
+        }
         try (Undo undo = new Undo()) {
-            CudaEvent event = new CudaEvent();
-            undo.add(event::close);
+            CudaEvent event = undo.make(CudaEvent::new, CudaEvent::close);
             event.record(stream);
             undo.keep();
             return event;

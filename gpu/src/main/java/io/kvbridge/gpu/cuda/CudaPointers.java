@@ -133,8 +133,7 @@ final class CudaPointers implements AutoCloseable {
             return false;
         }
         // The access ends with the peer's context, so that is held. It is never disabled: the engine may rely on it.
-        CudaContext peer = new CudaContext(ordinal);
-        peerContexts.add(peer::close);
+        CudaContext peer = peerContexts.make(() -> new CudaContext(ordinal), CudaContext::close);
         int result = cuCtxEnablePeerAccess(peer.handle, 0);
         return result == CUDA_SUCCESS() || result == CUDA_ERROR_PEER_ACCESS_ALREADY_ENABLED();
     }

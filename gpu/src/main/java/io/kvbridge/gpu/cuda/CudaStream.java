@@ -26,19 +26,21 @@ final class CudaStream implements WorkQueue {
             // At the highest priority, the kernel's blocks go ahead of those that the engine has waiting.
             int priority = Output.ofInt(greatest -> Output.ofInt(
                     least -> check(cuCtxGetStreamPriorityRange(least, greatest), "cuCtxGetStreamPriorityRange")));
-            stream = create(priority, undo);
-            event = new CudaEvent();
-            undo.add(event::close);
+            stream = undo.make(() -> create(priority), CudaStream::destroy);
+            event = undo.make(CudaEvent::new, CudaEvent::close);
             made = undo.keep();
         }
     }
 
     /** Makes a stream that neither waits for the engine's default stream nor holds it up. */
-    static MemorySegment create(int priority, Undo undo) throws IOException {
-        MemorySegment stream = Output.ofHandle(answer ->
+    static MemorySegment create(int priority) throws IOException {
+        return Output.ofHandle(answer ->
                 check(cuStreamCreateWithPriority(answer, CU_STREAM_NON_BLOCKING(), priority), "cuStreamCreate"));
-        undo.add(() -> check(cuStreamDestroy_v2(stream), "cuStreamDestroy"));
-        return stream;
+    }
+
+    /** It returns at once, and leaves the stream's work to finish. */
+    static void destroy(MemorySegment stream) throws IOException {
+        check(cuStreamDestroy_v2(stream), "cuStreamDestroy");
     }
 
     @Override

@@ -1,5 +1,6 @@
 package io.kvbridge.gpu.device;
 
+import io.kvbridge.bindings.threads.Shortage;
 import io.kvbridge.spi.Completion;
 import io.kvbridge.spi.RunCursor;
 import io.kvbridge.spi.RunPairs;
@@ -13,8 +14,8 @@ final class Copy {
     final GpuDevice device;
     final RunCursor from;
     final RunCursor to;
-    Place fromPlace = Place.DEVICE;
-    Place toPlace = Place.DEVICE;
+    Placement fromPlace = Placement.DEVICE;
+    Placement toPlace = Placement.DEVICE;
 
     private final Completion completion;
     private final AtomicBoolean ended = new AtomicBoolean();
@@ -70,6 +71,11 @@ final class Copy {
             completion.failed(cause);
         }
         stopIfDrained();
+    }
+
+    /** It needs no memory. */
+    void fail(Throwable cause) {
+        fail(Shortage.describe(cause));
     }
 
     void stopIfDrained() {

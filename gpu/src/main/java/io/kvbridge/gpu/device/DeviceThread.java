@@ -1,20 +1,21 @@
 package io.kvbridge.gpu.device;
 
+import io.kvbridge.bindings.Numa;
+import io.kvbridge.bindings.threads.Result;
+import io.kvbridge.bindings.threads.Shortage;
+import io.kvbridge.bindings.threads.Task;
+import io.kvbridge.bindings.threads.TaskQueue;
+import io.kvbridge.bindings.threads.TimedWait;
 import io.kvbridge.gpu.driver.Driver;
 import io.kvbridge.gpu.driver.Undo;
 import io.kvbridge.gpu.driver.Vendor;
 import io.kvbridge.spi.Completion;
 import java.io.IOException;
-import java.time.Duration;
+import java.nio.file.Path;
 import java.util.Map;
-import java.util.Queue;
-import java.util.concurrent.CompletableFuture;
-import java.util.concurrent.ConcurrentLinkedQueue;
 import java.util.concurrent.atomic.AtomicBoolean;
 import java.util.concurrent.atomic.AtomicInteger;
 import java.util.concurrent.locks.LockSupport;
-import org.slf4j.Logger;
-import org.slf4j.LoggerFactory;
 
 /**
  * The thread that issues one device's copies and polls its events. It lives until the device is closed and nothing
@@ -24,30 +25,33 @@ import org.slf4j.LoggerFactory;
 final class DeviceThread {
     static final String CLOSED = "the GPU has been closed";
 
-    private static final Logger LOG = LoggerFactory.getLogger(DeviceThread.class);
     private static final long SPIN_NANOS = 300_000;
     private static final long MAX_NAP_NANOS = 10_000_000;
-    private static final Duration CLOSE_LIMIT = Duration.ofSeconds(2);
+    private static final long CLOSE_NANOS = 2_000_000_000;
     // The driver's compiler runs on this thread. It gets the stack of a C program's thread, which is 8 times Java's.
     private static final long STACK_BYTES = 8 << 20;
 
     private final Thread thread = Thread.currentThread();
     private final Driver driver;
     private final Map<String, String> identity;
-    private final Copies copies;
+    private final int numaNode;
+    private final CopyScheduler copies;
     private final Gates gates = new Gates(this::release);
-    private final Queue<Runnable> inbox = new ConcurrentLinkedQueue<>();
+    private final TaskQueue inbox = new TaskQueue();
     private final AtomicInteger holds = new AtomicInteger(1);
     private final AtomicBoolean closed = new AtomicBoolean();
 
-    private DeviceThread(Driver driver, Windows windows, Undo undo) throws IOException {
+    private DeviceThread(Driver driver, WindowSizes windows, Undo undo) throws IOException {
         this.driver = driver;
         identity = driver.identity();
-        copies = new Copies(driver, windows, this::post, undo);
+        numaNode = Numa.nodeOf(Path.of("/sys/bus/pci/devices", identity.get("pciAddress")));
+        // For the life of the thread, which allocates the slots' pinned buffers.
+        Numa.prefer(numaNode);
+        copies = new CopyScheduler(driver, windows, this::post, undo);
     }
 
-    static DeviceThread start(Vendor vendor, int index, Windows windows) throws IOException {
-        CompletableFuture<DeviceThread> started = new CompletableFuture<>();
+    static DeviceThread start(Vendor vendor, int index, WindowSizes windows) throws IOException {
+        Result<DeviceThread> started = new Result<>();
         Thread.ofPlatform()
                 .daemon()
                 .stackSize(STACK_BYTES)
@@ -57,15 +61,15 @@ final class DeviceThread {
                             Driver.Scope _ = driver.enter();
                             Undo undo = new Undo()) {
                         DeviceThread self = new DeviceThread(driver, windows, undo);
-                        started.complete(self);
+                        started.succeed(self);
                         self.run();
                     } catch (IOException | RuntimeException | Error e) {
-                        if (!started.completeExceptionally(e)) {
-                            LOG.warn("{} device {} did not close cleanly: {}", vendor.kind(), index, e.toString());
+                        if (!started.fail(e)) {
+                            Shortage.report(e);
                         }
                     }
                 });
-        return DriverCalls.join(started);
+        return started.await();
     }
 
     Driver driver() {
@@ -76,25 +80,42 @@ final class DeviceThread {
         return identity;
     }
 
-    /** Starts a copy, and returns what cancels it. */
-    Runnable submit(Copy copy) {
-        if (!retainIfOpen()) {
-            copy.fail(CLOSED);
-            return () -> {};
-        }
-        copy.beforeStopped(this::release);
-        post(() -> copies.add(copy));
-        return () -> {
-            if (copy.cancel()) {
-                post(() -> copies.cancel(copy));
-            }
-        };
+    /** The NUMA node that the device hangs on; -1 if it is unknown. */
+    int numaNode() {
+        return numaNode;
     }
 
-    /** The caller has the thread retained. */
-    void watch(Driver.Event event, Completion completion) {
+    /** Starts a copy, and returns what cancels it. If it throws, the copy was not started. */
+    Runnable submit(Copy copy) {
+        Task add = new Task(() -> copies.add(copy));
+        Task cancel = new Task(() -> copies.cancel(copy));
+        Runnable canceller = () -> {
+            if (copy.cancel()) {
+                post(cancel);
+            }
+        };
+        Runnable release = this::release;
+        if (retainIfOpen()) {
+            copy.beforeStopped(release);
+            post(add);
+        } else {
+            copy.fail(CLOSED);
+        }
+        return canceller;
+    }
+
+    Gates.Pending newGate(Completion completion) {
+        return gates.new Pending(completion);
+    }
+
+    /** The caller has the thread retained. It needs no memory. */
+    void watch(Gates.Pending gate) {
         retain();
-        post(() -> gates.add(event, completion));
+        post(gate.add);
+    }
+
+    boolean closed() {
+        return closed.get();
     }
 
     boolean retainIfOpen() {
@@ -117,17 +138,13 @@ final class DeviceThread {
             return;
         }
         release();
-        try {
-            // Freeing waits for the engine's work too, which may hang.
-            if (holds.get() == 0 && !thread.equals(Thread.currentThread())) {
-                thread.join(CLOSE_LIMIT);
-            }
-        } catch (InterruptedException e) {
-            Thread.currentThread().interrupt();
+        // Freeing waits for the engine's work too, which may hang.
+        if (holds.get() == 0 && !thread.equals(Thread.currentThread())) {
+            Shortage.outlast(thread, ending -> TimedWait.join(ending, System.nanoTime() + CLOSE_NANOS));
         }
     }
 
-    private void post(Runnable task) {
+    private void post(Task task) {
         inbox.add(task);
         LockSupport.unpark(thread);
     }
@@ -145,18 +162,15 @@ final class DeviceThread {
 
     private boolean work() {
         try {
-            boolean worked = false;
-            for (Runnable task = inbox.poll(); task != null; task = inbox.poll()) {
-                task.run();
-                worked = true;
-            }
+            boolean worked = inbox.runAll();
             worked |= copies.advance();
             worked |= gates.poll();
             return worked;
         } catch (RuntimeException | Error e) {
             // To leave the loop would free buffers that the device may still be using.
-            LOG.error("Unexpected failure on {}", thread.getName(), e);
-            return false;
+            Shortage.report(e);
+            Shortage.pause();
+            return true;
         }
     }
 

@@ -1,33 +1,35 @@
 package io.kvbridge.gpu.device;
 
+import io.kvbridge.UnavailableException;
+import io.kvbridge.bindings.threads.Result;
+import io.kvbridge.bindings.threads.Shortage;
+import io.kvbridge.bindings.threads.Task;
+import io.kvbridge.bindings.threads.TaskThread;
 import io.kvbridge.gpu.driver.Driver;
 import io.kvbridge.gpu.driver.Undo;
 import io.kvbridge.spi.Completion;
 import java.io.IOException;
-import java.util.concurrent.CompletableFuture;
-import java.util.concurrent.CompletionException;
-import java.util.concurrent.Executor;
-import java.util.concurrent.LinkedBlockingQueue;
-import java.util.concurrent.ThreadPoolExecutor;
 import java.util.concurrent.TimeUnit;
-import java.util.concurrent.atomic.AtomicBoolean;
+import java.util.concurrent.locks.LockSupport;
 import org.slf4j.Logger;
 import org.slf4j.LoggerFactory;
 
 /**
- * Makes the driver calls that are not part of a copy. A context belongs to an OS thread, so a platform thread enters it
- * and calls for itself, while a virtual thread, which could migrate or pin its carrier, has another call for it.
+ * Makes the driver calls that are not part of a copy. A context belongs to an OS thread, so a platform thread
+ * enters it and calls for itself. A virtual thread could migrate or pin its carrier, so another thread calls for
+ * it.
  */
 public final class DriverCalls {
     private static final Logger LOG = LoggerFactory.getLogger(DriverCalls.class);
-    private static final int STAND_INS = 4;
-    private static final long IDLE_MILLIS = 500;
+    private static final long RETRY_NANOS = TimeUnit.MILLISECONDS.toNanos(200);
 
     private final DeviceThread thread;
-    private final Executor standIns = onDemand("call", STAND_INS);
-    // Apart from each other and from the rest, since synchronizing waits for all the engine's work.
-    private final Executor flusher = onDemand("flush", 1);
-    private final Executor synchronizer = onDemand("synchronize", 1);
+
+    // Four threads, because freeing and synchronizing wait for all the engine's work, and gates and flushes must not.
+    private final TaskThread gateCaller = new TaskThread("kvbridge-gpu-gate");
+    private final TaskThread slowCaller = new TaskThread("kvbridge-gpu-call");
+    private final TaskThread flusher = new TaskThread("kvbridge-gpu-flush");
+    private final TaskThread synchronizer = new TaskThread("kvbridge-gpu-synchronize");
 
     /** Driver calls that give a result. */
     public interface Call<T> {
@@ -52,10 +54,7 @@ public final class DriverCalls {
 
     /** It may block, and an interrupt does not cut it short. */
     public <T> T call(Call<T> call) throws IOException {
-        if (!thread.retainIfOpen()) {
-            throw new IOException(DeviceThread.CLOSED);
-        }
-        return callAndRelease(call);
+        return call(call, slowCaller);
     }
 
     public void run(Action action) throws IOException {
@@ -65,72 +64,73 @@ public final class DriverCalls {
         });
     }
 
-    /** From within a call: arranges for something that it made to be freed, even after the device has closed. */
-    public Kept keep(Undo.Step free) {
-        thread.retain();
-        AtomicBoolean freed = new AtomicBoolean();
-        return () -> {
-            try {
-                if (!freed.getAndSet(true)) {
-                    callAndRelease(_ -> {
-                        free.run();
-                        return true;
-                    });
-                }
-            } catch (IOException e) {
-                LOG.warn("GPU memory was not freed: {}", e.getMessage());
-            }
-        };
+    /** From within a call: takes over what it has made, to be freed later, even after the device has closed. */
+    public Kept keep(Undo undo) {
+        return new KeptObjects(undo);
+    }
+
+    /** Records a gate's event, and has it watched. If it throws, neither was done. */
+    void gate(Gates.Pending gate, Call<Driver.Event> mark) throws IOException {
+        call(
+                driver -> {
+                    gate.event = mark.call(driver);
+                    thread.watch(gate);
+                    return true;
+                },
+                gateCaller);
     }
 
     void flush(Completion completion) {
-        flusher.execute(() -> prove(Driver::flushRdmaWrites, completion));
+        flusher.execute(new Task(() -> prove(Driver::flushRdmaWrites, completion)));
     }
 
     void synchronize(Completion completion) {
-        synchronizer.execute(() -> prove(Driver::synchronize, completion));
+        synchronizer.execute(new Task(() -> prove(Captures::synchronize, completion)));
     }
 
-    /** Waits, through interrupts, for work on another thread, and throws what that threw. */
-    static <T> T join(CompletableFuture<T> work) throws IOException {
-        try {
-            return work.join();
-        } catch (CompletionException e) {
-            switch (e.getCause()) {
-                case IOException cause -> throw cause;
-                case RuntimeException cause -> throw cause;
-                case null, default -> throw e;
-            }
-        }
-    }
-
+    /** An error may pass, as when a graph was being captured, so it tries until the device is closed. */
     private void prove(Action wait, Completion completion) {
-        try {
-            run(wait);
-        } catch (IOException noProof) {
-            completion.failed(String.valueOf(noProof.getMessage()));
-            return;
+        for (boolean told = false; ; told = true) {
+            try {
+                run(wait);
+                completion.stopped();
+                return;
+            } catch (IOException noProof) {
+                if (!told) {
+                    completion.failed(Shortage.describe(noProof));
+                }
+                if (noProof instanceof UnavailableException || thread.closed()) {
+                    return;
+                }
+                LockSupport.parkNanos(RETRY_NANOS);
+            }
         }
-        completion.stopped();
     }
 
-    private <T> T callAndRelease(Call<T> call) throws IOException {
+    private <T> T call(Call<T> call, TaskThread standIn) throws IOException {
+        if (!thread.retainIfOpen()) {
+            throw new IOException(DeviceThread.CLOSED);
+        }
         try {
-            if (!Thread.currentThread().isVirtual()) {
-                return inContext(call);
-            }
-            return join(CompletableFuture.supplyAsync(
-                    () -> {
-                        try {
-                            return inContext(call);
-                        } catch (IOException e) {
-                            throw new CompletionException(e);
-                        }
-                    },
-                    standIns));
+            return onPlatformThread(call, standIn);
         } finally {
             thread.release();
         }
+    }
+
+    private <T> T onPlatformThread(Call<T> call, TaskThread standIn) throws IOException {
+        if (!Thread.currentThread().isVirtual()) {
+            return inContext(call);
+        }
+        Result<T> result = new Result<>();
+        standIn.execute(new Task(() -> {
+            try {
+                result.succeed(inContext(call));
+            } catch (IOException | RuntimeException | Error e) {
+                result.fail(e);
+            }
+        }));
+        return result.await();
     }
 
     private <T> T inContext(Call<T> call) throws IOException {
@@ -139,15 +139,35 @@ public final class DriverCalls {
         }
     }
 
-    private static Executor onDemand(String name, int threads) {
-        ThreadPoolExecutor pool = new ThreadPoolExecutor(
-                threads,
-                threads,
-                IDLE_MILLIS,
-                TimeUnit.MILLISECONDS,
-                new LinkedBlockingQueue<>(),
-                Thread.ofPlatform().daemon().name("kvbridge-gpu-" + name).factory());
-        pool.allowCoreThreadTimeOut(true);
-        return pool;
+    private final class KeptObjects implements Kept {
+        private final Undo made;
+        private boolean freed;
+
+        KeptObjects(Undo undo) {
+            made = undo.keep();
+            thread.retain();
+        }
+
+        @Override
+        public synchronized void close() {
+            if (!freed) {
+                Shortage.outlast(this, KeptObjects::free);
+                freed = true;
+                thread.release();
+            }
+        }
+
+        private void free() {
+            try {
+                onPlatformThread(
+                        _ -> {
+                            made.close();
+                            return true;
+                        },
+                        slowCaller);
+            } catch (IOException e) {
+                LOG.warn("GPU memory was not freed: {}", e.getMessage());
+            }
+        }
     }
 }

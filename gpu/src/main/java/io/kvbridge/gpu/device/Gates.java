@@ -1,29 +1,36 @@
 package io.kvbridge.gpu.device;
 
+import io.kvbridge.bindings.threads.Shortage;
+import io.kvbridge.bindings.threads.Task;
 import io.kvbridge.gpu.driver.Driver;
 import io.kvbridge.spi.Completion;
 import java.io.IOException;
-import java.util.ArrayDeque;
+import java.util.Objects;
+import org.jspecify.annotations.Nullable;
 import org.slf4j.Logger;
 import org.slf4j.LoggerFactory;
 
-/** The pending gates of one device, on its thread. */
+/** The pending gates of one device, on its thread. They form a list that needs no memory to join. */
 final class Gates {
     private static final Logger LOG = LoggerFactory.getLogger(Gates.class);
+
     // A prompt has a gate for each layer. Polling them all takes at most a fifth of the time, and copies get the rest.
     private static final int REST_PER_POLL = 4;
 
     private final Runnable release;
-    private final ArrayDeque<Pending> pending = new ArrayDeque<>();
+    private @Nullable Pending first;
+    private @Nullable Pending last;
     private long nextPollNanos = System.nanoTime();
 
-    private static final class Pending {
-        final Driver.Event event;
-        final Completion completion;
-        boolean failed;
+    /** One gate. It is made before its event, so that nothing can fail between recording that and watching it. */
+    final class Pending {
+        final Task add = new Task(() -> add(this));
+        Driver.@Nullable Event event;
+        private final Completion completion;
+        private boolean failed;
+        private @Nullable Pending next;
 
-        Pending(Driver.Event event, Completion completion) {
-            this.event = event;
+        Pending(Completion completion) {
             this.completion = completion;
         }
     }
@@ -32,28 +39,25 @@ final class Gates {
         this.release = release;
     }
 
-    void add(Driver.Event event, Completion completion) {
-        pending.addLast(new Pending(event, completion));
-    }
-
     boolean pending() {
-        return !pending.isEmpty();
+        return first != null;
     }
 
-    /** True if a gate opened. */
+    /** True if a gate opened. If it throws, call it again. */
     boolean poll() {
-        if (pending.isEmpty() || System.nanoTime() - nextPollNanos < 0) {
+        if (first == null || System.nanoTime() - nextPollNanos < 0) {
             return false;
         }
         long start = System.nanoTime();
         boolean opened = false;
-        for (int left = pending.size(); left > 0; left--) {
-            Pending gate = pending.removeFirst();
+        Pending before = null;
+        for (Pending gate = first; gate != null; gate = gate.next) {
             if (done(gate)) {
+                remove(before, gate);
                 open(gate);
                 opened = true;
             } else {
-                pending.addLast(gate);
+                before = gate;
             }
         }
         long end = System.nanoTime();
@@ -61,13 +65,31 @@ final class Gates {
         return opened;
     }
 
+    private void add(Pending gate) {
+        if (last == null) {
+            first = gate;
+        } else {
+            last.next = gate;
+        }
+        last = gate;
+    }
+
+    private void remove(@Nullable Pending before, Pending gate) {
+        if (before == null) {
+            first = gate.next;
+        } else {
+            before.next = gate.next;
+        }
+        last = gate.next == null ? before : last;
+    }
+
     private static boolean done(Pending gate) {
         try {
-            return gate.event.done();
+            return Objects.requireNonNull(gate.event).done();
         } catch (IOException e) {
             if (!gate.failed) {
                 gate.failed = true;
-                gate.completion.failed(String.valueOf(e.getMessage()));
+                gate.completion.failed(Shortage.describe(e));
             }
             return false;
         }
@@ -75,11 +97,12 @@ final class Gates {
 
     private void open(Pending gate) {
         try {
-            gate.event.close();
+            Objects.requireNonNull(gate.event).close();
         } catch (IOException e) {
             LOG.warn("A gate's event was not freed: {}", e.getMessage());
+        } finally {
+            release.run();
+            gate.completion.stopped();
         }
-        release.run();
-        gate.completion.stopped();
     }
 }

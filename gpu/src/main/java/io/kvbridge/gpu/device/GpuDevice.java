@@ -1,7 +1,11 @@
 package io.kvbridge.gpu.device;
 
+import io.kvbridge.bindings.Numa;
+import io.kvbridge.bindings.threads.Shortage;
+import io.kvbridge.bindings.threads.Task;
 import io.kvbridge.gpu.driver.Driver;
 import io.kvbridge.gpu.driver.Extent;
+import io.kvbridge.gpu.driver.Undo;
 import io.kvbridge.spi.Completion;
 import io.kvbridge.spi.Device;
 import io.kvbridge.spi.Memory;
@@ -73,8 +77,10 @@ public final class GpuDevice implements Device {
             throw new IOException("cannot allocate " + bytes + " bytes on " + this);
         }
         return calls.call(driver -> {
-            long address = driver.allocate(Math.ceilDiv(bytes, PAGE_BYTES) * PAGE_BYTES);
-            return new Allocated(address, null, calls.keep(() -> driver.free(address)));
+            try (Undo undo = new Undo()) {
+                long address = driver.allocate(Math.ceilDiv(bytes, PAGE_BYTES) * PAGE_BYTES, undo);
+                return new Allocated(address, null, calls.keep(undo));
+            }
         });
     }
 
@@ -82,15 +88,44 @@ public final class GpuDevice implements Device {
     @SuppressWarnings("MustBeClosedChecker") // The allocation closes the arena.
     public Allocation allocatePinned(long bytes) throws IOException {
         return calls.call(driver -> {
-            long address = driver.allocatePinned(bytes);
-            // Once the arena is closed, a stale segment throws where it would have crashed.
-            Arena arena = Arena.ofShared();
-            MemorySegment segment = MemorySegment.ofAddress(address).reinterpret(bytes, arena, null);
-            return new Allocated(address, segment, calls.keep(() -> {
-                arena.close();
-                driver.freePinned(address);
-            }));
+            boolean preferring = Numa.prefer(thread.numaNode());
+            try (Undo undo = new Undo()) {
+                long address = driver.allocatePinned(bytes, undo);
+                // Once the arena is closed, a stale segment throws where it would have crashed.
+                Arena arena = undo.make(Arena::ofShared, Arena::close);
+                MemorySegment segment = MemorySegment.ofAddress(address).reinterpret(bytes, arena, null);
+                return new Allocated(address, segment, calls.keep(undo));
+            } finally {
+                if (preferring) {
+                    Numa.resetPolicy();
+                }
+            }
         });
+    }
+
+    /**
+     * Pins host memory, so that devices copy to and from it without the CPU. Close the result once no copy uses the
+     * memory. It may block.
+     */
+    public Allocation pin(long address, long bytes) throws IOException {
+        return calls.call(driver -> {
+            try (Undo undo = new Undo()) {
+                undo.add(CopyScheduler.PINNINGS::incrementAndGet);
+                driver.pin(address, bytes, undo);
+                CopyScheduler.PINNINGS.incrementAndGet();
+                return new Allocated(address, null, calls.keep(undo));
+            }
+        });
+    }
+
+    /**
+     * Holds back every {@link #synchronize} of this process, until the result is run once. It waits for one that is
+     * under way.
+     */
+    public Runnable deferSynchronizing() {
+        Runnable end = Captures::end;
+        Captures.begin();
+        return end;
     }
 
     @Override
@@ -117,29 +152,31 @@ public final class GpuDevice implements Device {
         return extent;
     }
 
-    /** A side with no {@link Memory} is one segment of the host's, or else a peer's that this device has mapped. */
+    /**
+     * A side with no {@link Memory} is one segment of the host's, or else a peer's that this device has mapped.
+     */
     @Override
     public Runnable copy(RunPairs runs, Completion completion) {
         // Between two GPUs the destination's does the work, so that a kernel only ever writes to its own device.
         Memory to = runs.to().runs().memory();
         GpuDevice worker = to != null && to.device() instanceof GpuDevice gpu && !gpu.sameAs(this) ? gpu : this;
-        return worker.thread.submit(new Copy(worker, runs, completion));
+        try {
+            return worker.thread.submit(new Copy(worker, runs, completion));
+        } catch (OutOfMemoryError e) {
+            completion.failed(Shortage.describe(e));
+            completion.stopped();
+            return Task.NOTHING;
+        }
     }
 
     @Override
     public void afterStream(long stream, Completion completion) {
-        boolean virtual = Thread.currentThread().isVirtual();
-        gate(completion, driver -> {
-            if (virtual && driver.belongsToThread(stream)) {
-                throw new IOException("a virtual thread has no per-thread default stream; pass a stream's own handle");
-            }
-            return driver.afterStream(stream);
-        });
+        gate(stream, true, completion);
     }
 
     @Override
     public void afterEvent(long event, Completion completion) {
-        gate(completion, driver -> driver.afterEvent(event));
+        gate(event, false, completion);
     }
 
     @Override
@@ -181,13 +218,29 @@ public final class GpuDevice implements Device {
         return other.kind().equals(kind) && other.index() == index;
     }
 
-    private void gate(Completion completion, DriverCalls.Call<Driver.Event> mark) {
-        try {
-            calls.run(driver -> thread.watch(mark.call(driver), completion));
-        } catch (IOException e) {
-            // The engine's work may be running still, and now nothing will say when it has stopped.
-            LOG.warn("A gate on {} has no proof: {}", this, e.getMessage());
-            completion.failed(String.valueOf(e.getMessage()));
+    /**
+     * A gate that is not recorded has no proof, and recording it later is as good, so this waits out a shortage.
+     */
+    private void gate(long handle, boolean isStream, Completion completion) {
+        for (long startNanos = System.nanoTime(); ; ) {
+            try {
+                boolean virtual = Thread.currentThread().isVirtual();
+                calls.gate(thread.newGate(completion), driver -> {
+                    if (isStream && virtual && driver.belongsToThread(handle)) {
+                        throw new IOException(
+                                "a virtual thread has no per-thread default stream; pass a stream's own handle");
+                    }
+                    return isStream ? driver.afterStream(handle) : driver.afterEvent(handle);
+                });
+                return;
+            } catch (IOException e) {
+                // The engine's work may be running still, and now nothing will say when it has stopped.
+                completion.failed(Shortage.describe(e));
+                LOG.warn("A gate on {} has no proof: {}", this, e.getMessage());
+                return;
+            } catch (OutOfMemoryError e) {
+                Shortage.pauseOrThrow(startNanos, e);
+            }
         }
     }
 

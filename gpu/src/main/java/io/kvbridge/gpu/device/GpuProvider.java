@@ -20,23 +20,34 @@ public class GpuProvider implements DeviceProvider {
 
     @Override
     public final int count() throws UnavailableException {
-        return vendor.count();
+        try {
+            return vendor.count();
+        } catch (IOException e) {
+            throw new UnavailableException(String.valueOf(e.getMessage()));
+        }
     }
 
     @Override
     public final GpuDevice open(int index) throws UnavailableException {
-        return open(index, Windows.DEFAULT);
+        return open(index, WindowSizes.DEFAULT);
     }
 
     /** Tests shrink the windows, to reach every boundary with few bytes. */
-    public final GpuDevice open(int index, Windows windows) throws UnavailableException {
+    public final GpuDevice open(int index, WindowSizes windows) throws UnavailableException {
         int count = count();
         if (index < 0 || index >= count) {
             throw new UnavailableException(
                     "there is no " + kind() + " device " + index + ": the driver sees " + count + ", counted from 0");
         }
         try {
-            return new GpuDevice(kind(), index, vendor.simulated(), DeviceThread.start(vendor, index, windows));
+            boolean simulated = vendor.simulated();
+            DeviceThread thread = DeviceThread.start(vendor, index, windows);
+            try {
+                return new GpuDevice(kind(), index, simulated, thread);
+            } catch (OutOfMemoryError e) {
+                thread.close();
+                throw e;
+            }
         } catch (IOException e) {
             throw new UnavailableException(kind() + " device " + index + " did not open: " + e.getMessage());
         }

@@ -20,14 +20,14 @@ final class PieceTable {
     private final long onDevice;
     private int wordCount;
 
-    PieceTable(Windows windows, MemorySegment pinned, long onDevice) {
+    PieceTable(WindowSizes windows, MemorySegment pinned, long onDevice) {
         this.pinned = pinned;
         this.onDevice = onDevice;
         pieceBytes = windows.pieceBytes();
         words = new long[windows.pieces() * WORDS_PER_PIECE];
     }
 
-    static long bytes(Windows windows) {
+    static long bytes(WindowSizes windows) {
         return (long) windows.pieces() * WORDS_PER_PIECE * Long.BYTES;
     }
 

@@ -10,7 +10,9 @@ import java.util.OptionalLong;
  * {@link #close}, here and on what it returns, comes from a platform thread that is inside a {@link Scope}.
  */
 public interface Driver extends AutoCloseable {
-    /** Makes the device's context the thread's own, until the scope closes and restores what the engine had set. */
+    /**
+     * Makes the device's context the thread's own, until the scope closes and restores what the engine had set.
+     */
     Scope enter() throws IOException;
 
     Map<String, String> identity() throws IOException;
@@ -18,14 +20,14 @@ public interface Driver extends AutoCloseable {
     /** The memory that no process has allocated; empty if the driver does not tell. */
     OptionalLong freeBytes() throws IOException;
 
-    long allocate(long bytes) throws IOException;
-
-    void free(long address) throws IOException;
+    /** Here and below, {@code undo} gets the steps that free it.*/
+    long allocate(long bytes, Undo undo) throws IOException;
 
     /** Allocates host memory that this device reaches at the host's own address. */
-    long allocatePinned(long bytes) throws IOException;
+    long allocatePinned(long bytes, Undo undo) throws IOException;
 
-    void freePinned(long address) throws IOException;
+    /** Makes existing host memory like that. */
+    void pin(long address, long bytes, Undo undo) throws IOException;
 
     /** Finds what an address points into. The result need not reach further than {@code bytes} beyond it. */
     Extent locate(long address, long bytes) throws IOException;
@@ -61,7 +63,7 @@ public interface Driver extends AutoCloseable {
     @Override
     void close() throws IOException;
 
-    /** A thread's time in the device's context. */
+    /** A thread's time in the device's context. Closing it needs no memory. */
     interface Scope extends AutoCloseable {
         @Override
         void close();

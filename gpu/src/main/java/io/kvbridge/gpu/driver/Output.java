@@ -1,5 +1,6 @@
 package io.kvbridge.gpu.driver;
 
+import io.kvbridge.bindings.threads.Shortage;
 import java.io.IOException;
 import java.lang.foreign.Arena;
 import java.lang.foreign.MemorySegment;
@@ -27,7 +28,7 @@ public interface Output {
     }
 
     static MemorySegment ofHandle(Output call) throws IOException {
-        return MemorySegment.ofAddress(ofLong(call));
+        return Shortage.segmentAt(ofLong(call));
     }
 
     static String ofText(int maxBytes, Output call) throws IOException {

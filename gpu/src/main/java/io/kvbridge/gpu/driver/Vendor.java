@@ -7,11 +7,16 @@ import java.io.IOException;
 public interface Vendor {
     String kind();
 
-    /** How many devices there are, at least 1; otherwise it throws with the reason and the fix. */
-    int count() throws UnavailableException;
+    /**
+     * How many devices there are, at least 1.
+     *
+     * @throws UnavailableException with the reason and the fix, if there are none
+     * @throws IOException if a shortage kept the driver from starting this time
+     */
+    int count() throws IOException;
 
     /** True if the library is a test double. */
-    boolean simulated() throws UnavailableException;
+    boolean simulated() throws IOException;
 
     /** Whether its IPC handles name their process by its id, and so mean nothing in another PID namespace. */
     boolean sharesByProcessId();

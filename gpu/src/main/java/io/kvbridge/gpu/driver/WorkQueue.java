@@ -13,6 +13,11 @@ public interface WorkQueue extends AutoCloseable {
     /** Copies between any two of device memory and pinned memory. */
     void copy(long from, long to, long bytes) throws IOException;
 
+    /** The same between the device and the host, for a copy that is large enough to be worth another engine. */
+    default void copyAcrossBus(long from, long to, long bytes) throws IOException {
+        copy(from, to, bytes);
+    }
+
     /** Runs the kernel over a table in device memory, whose entries are from, to and length, of 64 bits each. */
     void copyPieces(long table, int pieces) throws IOException;
 

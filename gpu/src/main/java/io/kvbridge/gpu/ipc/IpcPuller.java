@@ -1,6 +1,10 @@
 package io.kvbridge.gpu.ipc;
 
 import io.kvbridge.UnavailableException;
+import io.kvbridge.bindings.threads.Shortage;
+import io.kvbridge.bindings.threads.Task;
+import io.kvbridge.bindings.threads.TaskThread;
+import io.kvbridge.bindings.threads.TimedWait;
 import io.kvbridge.gpu.device.GpuDevice;
 import io.kvbridge.gpu.driver.Vendor;
 import io.kvbridge.spi.ExitWatch;
@@ -9,13 +13,15 @@ import io.kvbridge.spi.ProcessIdentity;
 import io.kvbridge.spi.Puller;
 import java.io.IOException;
 import java.util.Set;
-import java.util.concurrent.CompletableFuture;
 import java.util.concurrent.ConcurrentHashMap;
-import java.util.concurrent.ScheduledThreadPoolExecutor;
+import java.util.concurrent.CountDownLatch;
 import java.util.concurrent.TimeUnit;
 import java.util.function.Consumer;
 
-/** One bridge's end of GPU IPC. Its thread maps and unmaps peers' memory; the destination's device does the reading. */
+/**
+ * One bridge's end of GPU IPC. Its thread maps and unmaps peers' memory; the destination's device does the
+ * reading.
+ */
 final class IpcPuller implements Puller {
     private static final long CLOSE_SECONDS = 2;
 
@@ -24,9 +30,8 @@ final class IpcPuller implements Puller {
     private final boolean simulated;
     private final ProcessIdentity self = ProcessIdentity.current();
     private final Set<IpcSession> sessions = ConcurrentHashMap.newKeySet();
-    private final ScheduledThreadPoolExecutor thread = new ScheduledThreadPoolExecutor(
-            1, Thread.ofPlatform().daemon().name("kvbridge-gpu-ipc").factory());
-    private final ExitWatch exits = new ExitWatch(thread);
+    private final TaskThread thread = new TaskThread("kvbridge-gpu-ipc");
+    private final ExitWatch exits = new ExitWatch("kvbridge-gpu-exits");
 
     IpcPuller(Vendor vendor) throws IOException {
         this.vendor = vendor;
@@ -34,10 +39,6 @@ final class IpcPuller implements Puller {
         simulated = vendor.simulated();
         description = "IPC between processes on " + devices + " " + vendor.kind()
                 + (devices == 1 ? " device" : " devices") + (simulated ? " (simulated)" : "");
-        // It is never shut down, so that a read which stops after the bridge has closed still unmaps its source.
-        thread.setKeepAliveTime(100, TimeUnit.MILLISECONDS);
-        thread.allowCoreThreadTimeOut(true);
-        thread.setRemoveOnCancelPolicy(true);
     }
 
     @Override
@@ -79,11 +80,18 @@ final class IpcPuller implements Puller {
 
     @Override
     public void close() {
-        sessions.forEach(session -> session.close(() -> {}));
+        Shortage.outlast(this, IpcPuller::free);
+    }
+
+    private void free() {
+        sessions.forEach(session -> session.close(Task.NOTHING));
         exits.close();
         // Waits for the unmapping, which on a hung device never ends.
-        CompletableFuture.supplyAsync(() -> true, thread)
-                .completeOnTimeout(false, CLOSE_SECONDS, TimeUnit.SECONDS)
-                .join();
+        CountDownLatch unmapped = new CountDownLatch(1);
+        if (thread.executeIfRunning(new Task(unmapped::countDown))) {
+            TimedWait.until(
+                    System.nanoTime() + TimeUnit.SECONDS.toNanos(CLOSE_SECONDS),
+                    nanos -> unmapped.await(nanos, TimeUnit.NANOSECONDS));
+        }
     }
 }

@@ -1,6 +1,9 @@
 package io.kvbridge.gpu.ipc;
 
 import io.kvbridge.UnavailableException;
+import io.kvbridge.bindings.threads.Shortage;
+import io.kvbridge.bindings.threads.Task;
+import io.kvbridge.bindings.threads.TaskThread;
 import io.kvbridge.spi.Completion;
 import io.kvbridge.spi.ExitWatch;
 import io.kvbridge.spi.ProcessIdentity;
@@ -8,11 +11,12 @@ import io.kvbridge.spi.Puller;
 import io.kvbridge.spi.RunPairs;
 import java.io.IOException;
 import java.net.ProtocolException;
+import java.util.HashSet;
 import java.util.LinkedHashMap;
+import java.util.List;
 import java.util.Objects;
 import java.util.Set;
-import java.util.concurrent.ConcurrentHashMap;
-import java.util.concurrent.Executor;
+import java.util.function.BiConsumer;
 import java.util.function.Consumer;
 import java.util.function.Predicate;
 import org.jspecify.annotations.Nullable;
@@ -26,23 +30,23 @@ final class IpcSession implements Puller.Session {
 
     private final ProcessIdentity self;
     private final boolean needsPidNamespace;
-    private final Executor mapper;
+    private final TaskThread mapper;
     private final @Nullable ExitWatch exits;
     private final Consumer<IpcSession> onClose;
-    private final Set<Pull> pulls = ConcurrentHashMap.newKeySet();
-    private final LinkedHashMap<Route, Source> sources = new LinkedHashMap<>(16, 0.75f, true);
+    private final Set<IpcRead> reads = new HashSet<>();
+    private final LinkedHashMap<MappingKey, PeerMapping> sources = new LinkedHashMap<>(16, 0.75f, true);
     private volatile boolean inThisProcess;
-    private volatile @Nullable ProcessHandle peerProcess;
+    private volatile ExitWatch.@Nullable Watched reader;
     private boolean closed;
 
     /** A mapping belongs to the destination's device, so it lasts no longer than the destination's pool. */
-    private record Route(long sourceId, SharedMemory destination) {}
+    private record MappingKey(long sourceId, SharedMemory destination) {}
 
     /** {@code exits} is null at the end that reads. */
     IpcSession(
             ProcessIdentity self,
             boolean needsPidNamespace,
-            Executor mapper,
+            TaskThread mapper,
             @Nullable ExitWatch exits,
             Consumer<IpcSession> onClose) {
         this.self = self;
@@ -58,15 +62,14 @@ final class IpcSession implements Puller.Session {
     }
 
     @Override
-    public void connect(byte[] peerAddress) throws UnavailableException {
+    public void connect(byte[] peerAddress) throws IOException {
         ProcessIdentity peer = ProcessIdentity.decode(peerAddress);
         if (!peer.host().equals(self.host())) {
             throw new UnavailableException("the peer is on another host");
         }
         inThisProcess = peer.equals(self);
         if (peer.pidNamespace().equals(self.pidNamespace())) {
-            // The handle knows when its process started, so one that gets the same id later is not mistaken for it.
-            peerProcess = inThisProcess ? null : ProcessHandle.of(peer.pid()).orElse(null);
+            reader = inThisProcess || exits == null ? null : exits.watch(peer.pid());
         } else if (needsPidNamespace) {
             throw new UnavailableException("the peer is in another PID namespace; let the containers share one");
         }
@@ -74,33 +77,23 @@ final class IpcSession implements Puller.Session {
 
     @Override
     public Runnable pull(RunPairs runs, byte[] peerKey, Puller.Registration registration, Completion completion) {
-        SharedMemory destination = (SharedMemory) registration;
-        Source source;
-        Pull pull;
+        IpcRead read;
         try {
-            synchronized (this) {
-                source = sourceOf(peerKey, destination);
-                source.retain();
-                pull = new Pull(runs, destination.device, completion, ended -> {
-                    pulls.remove(ended);
-                    source.release();
-                });
-                pulls.add(pull);
-            }
-        } catch (IOException e) {
-            completion.failed(String.valueOf(e.getMessage()));
+            read = add(runs, peerKey, (SharedMemory) registration, completion);
+        } catch (IOException | OutOfMemoryError e) {
+            completion.failed(Shortage.describe(e));
             completion.stopped();
-            return () -> {};
+            return Task.NOTHING;
         }
-        var _ = source.memory.whenComplete(pull::start);
-        return pull::cancel;
+        read.source.whenDecided(read.start);
+        return read.cancel;
     }
 
     @Override
     public void forget(byte[] peerKey) {
         try {
             long id = IpcKey.idOf(peerKey);
-            drop(route -> route.sourceId() == id);
+            drop(key -> key.sourceId() == id);
         } catch (ProtocolException neverMapped) {
             // Such a key has no mapping to drop.
         }
@@ -108,7 +101,7 @@ final class IpcSession implements Puller.Session {
 
     @SuppressWarnings("ReferenceEquality")
     void forget(SharedMemory destination) {
-        drop(route -> route.destination() == destination);
+        drop(key -> key.destination() == destination);
     }
 
     @Override
@@ -118,27 +111,47 @@ final class IpcSession implements Puller.Session {
 
     @Override
     public void close(Runnable readersStopped) {
+        List<IpcRead> unstopped;
         synchronized (this) {
             closed = true;
+            unstopped = List.copyOf(reads);
         }
-        pulls.forEach(Pull::cancel);
+        unstopped.forEach(IpcRead::cancel);
         drop(_ -> true);
         onClose.accept(this);
-        ProcessHandle reader = peerProcess;
-        if (exits != null && reader != null) {
-            exits.add(reader, readersStopped);
+        ExitWatch.Watched watched = reader;
+        if (watched != null) {
+            watched.whenExited(readersStopped);
         }
     }
 
-    private Source sourceOf(byte[] peerKey, SharedMemory destination) throws IOException {
+    private synchronized IpcRead add(RunPairs runs, byte[] peerKey, SharedMemory destination, Completion completion)
+            throws IOException {
+        IpcRead read = new IpcRead(runs, sourceOf(peerKey, destination), destination.device, completion, this::remove);
+        Shortage.outlast(reads, read, Set::add);
+        read.source.retain();
+        return read;
+    }
+
+    private synchronized void remove(IpcRead read) {
+        reads.remove(read);
+    }
+
+    private PeerMapping sourceOf(byte[] peerKey, SharedMemory destination) throws IOException {
         if (closed) {
             throw new IOException("the session is closed");
         }
-        Route route = new Route(IpcKey.idOf(peerKey), destination);
-        Source source = sources.get(route);
-        if (source == null || source.memory.isCompletedExceptionally()) {
-            source = new Source(peerKey, destination.device, inThisProcess, mapper);
-            sources.put(route, source);
+        MappingKey key = new MappingKey(IpcKey.idOf(peerKey), destination);
+        PeerMapping source = sources.get(key);
+        if (source != null && source.failed()) {
+            sources.remove(key);
+            source.release();
+            source = null;
+        }
+        if (source == null) {
+            BiConsumer<MappingKey, PeerMapping> remember = sources::put;
+            source = new PeerMapping(peerKey, destination.device, inThisProcess, mapper);
+            Shortage.outlast(key, source, remember);
             if (sources.size() > MAX_SOURCES) {
                 sources.pollFirstEntry().getValue().release();
             }
@@ -146,9 +159,9 @@ final class IpcSession implements Puller.Session {
         return source;
     }
 
-    private synchronized void drop(Predicate<Route> which) {
-        for (Route route : sources.keySet().stream().filter(which).toList()) {
-            Objects.requireNonNull(sources.remove(route)).release();
+    private synchronized void drop(Predicate<MappingKey> which) {
+        for (MappingKey key : sources.keySet().stream().filter(which).toList()) {
+            Objects.requireNonNull(sources.remove(key)).release();
         }
     }
 }

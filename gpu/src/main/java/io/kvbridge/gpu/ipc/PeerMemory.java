@@ -22,7 +22,7 @@ import org.jspecify.annotations.Nullable;
 /** A peer's pool, as one of this process's devices reaches it. */
 final class PeerMemory {
     private final NavigableMap<Long, Reached> byPeerBase = new TreeMap<>(Long::compareUnsigned);
-    private final List<DriverCalls.Kept> mappings = new ArrayList<>();
+    private DriverCalls.@Nullable Kept mappings;
     private @Nullable Memory ownMemory;
 
     private record Reached(Extent atPeer, long here) {}
@@ -32,18 +32,16 @@ final class PeerMemory {
     /** Maps another process's pool, all of it or none. It may block. */
     static PeerMemory map(IpcKey key, GpuDevice device) throws IOException {
         PeerMemory memory = new PeerMemory();
-        try (Undo undo = new Undo()) {
-            undo.add(memory::unmap);
-            for (IpcKey.Allocation each : key.allocations()) {
-                device.calls().run(driver -> {
-                    Driver.Mapping mapping =
-                            driver.map(each.handle(), each.extent().bytes());
-                    memory.mappings.add(device.calls().keep(mapping::close));
+        device.calls().run(driver -> {
+            try (Undo undo = new Undo()) {
+                for (IpcKey.Allocation each : key.allocations()) {
+                    Driver.Mapping mapping = undo.make(
+                            () -> driver.map(each.handle(), each.extent().bytes()), Driver.Mapping::close);
                     memory.byPeerBase.put(each.extent().base(), new Reached(each.extent(), mapping.address()));
-                });
+                }
+                memory.mappings = device.calls().keep(undo);
             }
-            undo.keep();
-        }
+        });
         return memory;
     }
 
@@ -87,7 +85,9 @@ final class PeerMemory {
 
     /** Called once no read is in flight. It may block. */
     void unmap() {
-        mappings.forEach(DriverCalls.Kept::close);
+        if (mappings != null) {
+            mappings.close();
+        }
     }
 
     /** How far past a plane's address the runs end; negative if the numbers make no sense. */

@@ -1,6 +1,7 @@
 package io.kvbridge.gpu.ipc;
 
 import io.kvbridge.UnavailableException;
+import io.kvbridge.bindings.threads.Shortage;
 import io.kvbridge.gpu.device.GpuDevice;
 import io.kvbridge.gpu.driver.Driver;
 import io.kvbridge.gpu.driver.Extent;
@@ -33,7 +34,7 @@ final class SharedMemory implements Puller.Registration {
         this.device = device;
         this.onClose = onClose;
         key = new IpcKey(id, device.calls().call(driver -> share(memory, device, driver))).encode();
-        IN_THIS_PROCESS.put(id, this);
+        Shortage.outlast(this, shared -> IN_THIS_PROCESS.put(shared.id, shared));
     }
 
     static Optional<SharedMemory> inThisProcess(long id) {

@@ -3,10 +3,15 @@ package io.kvbridge.gpu.levelzero;
 import static io.kvbridge.bindings.generated.ze.ze_h.*;
 
 import io.kvbridge.UnavailableException;
+import io.kvbridge.bindings.MissingLibraryException;
 import io.kvbridge.bindings.NativeLibrary;
+import io.kvbridge.bindings.Preload;
 import io.kvbridge.bindings.generated.ze._ze_context_desc_t;
 import io.kvbridge.bindings.generated.ze._ze_device_properties_t;
 import io.kvbridge.bindings.generated.ze.ze_h;
+import io.kvbridge.bindings.threads.Shortage;
+import io.kvbridge.gpu.LevelZeroDevices;
+import io.kvbridge.gpu.LevelZeroIpc;
 import io.kvbridge.gpu.driver.Driver;
 import io.kvbridge.gpu.driver.Output;
 import io.kvbridge.gpu.driver.Vendor;
@@ -20,10 +25,17 @@ import java.util.List;
 import java.util.Map;
 import java.util.Set;
 import java.util.function.Consumer;
+import org.slf4j.Logger;
+import org.slf4j.LoggerFactory;
 
 /** Loads and starts Level Zero, and lists the GPUs of all its drivers. */
 public final class LevelZero implements Vendor {
     static final String SYNCHRONIZE = "zeDeviceSynchronize";
+    static final String TOOK_HANDLER =
+            "Intel's compute runtime took SIGSEGV from the JVM while it started, which can crash the process;"
+                    + " install version 25.44 or later, or start the JVM with its libjsig.so in LD_PRELOAD";
+
+    private static final Logger LOG = LoggerFactory.getLogger(LevelZero.class);
 
     private static final Set<String> NEWER = Set.of(SYNCHRONIZE, Sysman.INIT, "zesDriverGet", "zesDeviceGet");
     private static final String FIX = "install Level Zero's loader (libze1) and Intel's compute runtime;"
@@ -34,6 +46,7 @@ public final class LevelZero implements Vendor {
     private static final Map<Long, MemorySegment> CONTEXTS = new HashMap<>();
 
     private static List<MemorySegment> drivers = List.of();
+    private static volatile boolean tookFaultHandler;
 
     private record Found(MemorySegment driver, MemorySegment device) {}
 
@@ -48,12 +61,12 @@ public final class LevelZero implements Vendor {
     }
 
     @Override
-    public int count() throws UnavailableException {
+    public int count() throws IOException {
         return gpus().size();
     }
 
     @Override
-    public boolean simulated() throws UnavailableException {
+    public boolean simulated() throws IOException {
         return load().simulated();
     }
 
@@ -66,6 +79,10 @@ public final class LevelZero implements Vendor {
     public Driver open(int index) throws IOException {
         Found gpu = gpus().get(index);
         return new ZeDriver(new ZeDevice(gpu.driver(), contextOf(gpu.driver()), gpu.device()), load());
+    }
+
+    static boolean tookFaultHandler() {
+        return tookFaultHandler;
     }
 
     static void check(int result, String function) throws IOException {
@@ -107,7 +124,7 @@ public final class LevelZero implements Vendor {
         return properties;
     }
 
-    private static List<Found> gpus() throws UnavailableException {
+    private static List<Found> gpus() throws IOException {
         load();
         List<Found> gpus = new ArrayList<>();
         try {
@@ -119,6 +136,7 @@ public final class LevelZero implements Vendor {
                 }
             }
         } catch (IOException e) {
+            Shortage.ruleOut(e);
             throw new UnavailableException(e.getMessage() + ": " + NO_GPU);
         }
         if (gpus.isEmpty()) {
@@ -130,9 +148,13 @@ public final class LevelZero implements Vendor {
     private static synchronized List<MemorySegment> drivers() throws IOException {
         if (drivers.isEmpty()) {
             // Some loaders start a driver only when it is first listed.
-            try (FaultHandler _ = new FaultHandler()) {
+            try (FaultHandler jvms = new FaultHandler()) {
                 check(zeInit(ZE_INIT_FLAG_GPU_ONLY()), "zeInit");
                 drivers = handles("zeDriverGet", ze_h::zeDriverGet);
+                tookFaultHandler = jvms.displaced();
+            }
+            if (tookFaultHandler) {
+                LOG.warn(TOOK_HANDLER);
             }
         }
         return drivers;
@@ -150,15 +172,19 @@ public final class LevelZero implements Vendor {
             MemorySegment description = _ze_context_desc_t.allocate(Arena.ofAuto());
             _ze_context_desc_t.stype(description, ZE_STRUCTURE_TYPE_CONTEXT_DESC());
             context = Output.ofHandle(answer -> check(zeContextCreate(driver, description, answer), "zeContextCreate"));
-            CONTEXTS.put(driver.address(), context);
+            Shortage.outlast(driver, context, (key, made) -> CONTEXTS.put(key.address(), made));
         }
         return context;
     }
 
-    private static NativeLibrary load() throws UnavailableException {
+    private static NativeLibrary load() throws IOException {
         try {
-            return NativeLibrary.load(ze_h.class, NativeLibrary.chosenFile("ze", "libze_loader.so.1"), NEWER, FIX);
-        } catch (IOException e) {
+            NativeLibrary library =
+                    NativeLibrary.load(ze_h.class, NativeLibrary.chosenFile("ze", "libze_loader.so.1"), NEWER, FIX);
+            Preload.from(LevelZeroIpc.class);
+            Preload.from(LevelZeroDevices.class);
+            return library;
+        } catch (MissingLibraryException e) {
             throw new UnavailableException(String.valueOf(e.getMessage()));
         }
     }

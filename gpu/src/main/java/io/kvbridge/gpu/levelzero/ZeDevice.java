@@ -6,6 +6,7 @@ import static io.kvbridge.gpu.levelzero.LevelZero.check;
 import io.kvbridge.bindings.generated.ze._ze_command_queue_group_properties_t;
 import io.kvbridge.bindings.generated.ze._ze_device_memory_properties_t;
 import io.kvbridge.bindings.generated.ze._ze_device_properties_t;
+import io.kvbridge.bindings.generated.ze._ze_driver_extension_properties_t;
 import io.kvbridge.bindings.generated.ze._ze_driver_properties_t;
 import io.kvbridge.bindings.generated.ze._ze_pci_address_ext_t;
 import io.kvbridge.bindings.generated.ze._ze_pci_ext_properties_t;
@@ -38,6 +39,39 @@ record ZeDevice(MemorySegment driver, MemorySegment context, MemorySegment handl
 
     /** The ordinal of a group of engines that runs kernels, and so copies too. */
     int computeGroup() throws IOException {
+        int ordinal = group(ZE_COMMAND_QUEUE_GROUP_PROPERTY_FLAG_COMPUTE(), 0);
+        if (ordinal < 0) {
+            throw new IOException("the device has no compute engine");
+        }
+        return ordinal;
+    }
+
+    /** The ordinal of a group that only copies, if there is one; otherwise that of the compute group. */
+    int copyGroup() throws IOException {
+        int ordinal =
+                group(ZE_COMMAND_QUEUE_GROUP_PROPERTY_FLAG_COPY(), ZE_COMMAND_QUEUE_GROUP_PROPERTY_FLAG_COMPUTE());
+        return ordinal < 0 ? computeGroup() : ordinal;
+    }
+
+    boolean hasExtension(String name) throws IOException {
+        return LevelZero.list(
+                        _ze_driver_extension_properties_t.layout(),
+                        _ -> {},
+                        "zeDriverGetExtensionProperties",
+                        (count, all) -> zeDriverGetExtensionProperties(driver, count, all))
+                .stream()
+                .anyMatch(extension -> _ze_driver_extension_properties_t
+                        .name(extension)
+                        .getString(0)
+                        .equals(name));
+    }
+
+    /** It does not wait for work in flight. */
+    void free(long address) throws IOException {
+        check(zeMemFree(context, MemorySegment.ofAddress(address)), "zeMemFree");
+    }
+
+    private int group(int withFlag, int withoutFlag) throws IOException {
         List<MemorySegment> groups = LevelZero.list(
                 _ze_command_queue_group_properties_t.layout(),
                 group -> _ze_command_queue_group_properties_t.stype(
@@ -46,11 +80,11 @@ record ZeDevice(MemorySegment driver, MemorySegment context, MemorySegment handl
                 (count, all) -> zeDeviceGetCommandQueueGroupProperties(handle, count, all));
         for (int ordinal = 0; ordinal < groups.size(); ordinal++) {
             int flags = _ze_command_queue_group_properties_t.flags(groups.get(ordinal));
-            if ((flags & ZE_COMMAND_QUEUE_GROUP_PROPERTY_FLAG_COMPUTE()) != 0) {
+            if ((flags & withFlag) != 0 && (flags & withoutFlag) == 0) {
                 return ordinal;
             }
         }
-        throw new IOException("the device has no compute engine");
+        return -1;
     }
 
     String pciAddress() {

@@ -4,18 +4,22 @@ import static io.kvbridge.bindings.generated.ze.ze_h.*;
 import static io.kvbridge.gpu.levelzero.LevelZero.check;
 
 import io.kvbridge.UnavailableException;
+import io.kvbridge.bindings.Libc;
 import io.kvbridge.bindings.NativeLibrary;
 import io.kvbridge.bindings.generated.ze._ze_module_desc_t;
-import io.kvbridge.gpu.driver.Descriptors;
+import io.kvbridge.bindings.threads.Shortage;
 import io.kvbridge.gpu.driver.Driver;
 import io.kvbridge.gpu.driver.Extent;
 import io.kvbridge.gpu.driver.Output;
+import io.kvbridge.gpu.driver.Undo;
 import io.kvbridge.gpu.driver.WorkQueue;
 import io.kvbridge.spi.Device;
 import java.io.IOException;
 import java.io.InputStream;
 import java.lang.foreign.Arena;
 import java.lang.foreign.MemorySegment;
+import java.util.ArrayList;
+import java.util.List;
 import java.util.Map;
 import java.util.OptionalLong;
 
@@ -27,6 +31,7 @@ final class ZeDriver implements Driver {
     private final ZeDevice device;
     private final NativeLibrary library;
     private final ZeMemory memory;
+    private final ZeHostMemory hostMemory;
     private final ZeEvents events;
     private final MemorySegment module;
 
@@ -34,6 +39,7 @@ final class ZeDriver implements Driver {
         this.device = device;
         this.library = library;
         memory = new ZeMemory(device);
+        hostMemory = new ZeHostMemory(device);
         events = new ZeEvents(device);
         module = buildModule(device);
     }
@@ -46,7 +52,18 @@ final class ZeDriver implements Driver {
 
     @Override
     public Map<String, String> identity() throws IOException {
-        return device.identity();
+        Map<String, String> identity = device.identity();
+        List<String> warnings = new ArrayList<>();
+        if (LevelZero.tookFaultHandler()) {
+            warnings.add(LevelZero.TOOK_HANDLER);
+        }
+        if (!hostMemory.imports()) {
+            warnings.add(ZeHostMemory.NO_IMPORTS + ", so RDMA and local/cma cannot stage for this GPU");
+        }
+        if (!warnings.isEmpty()) {
+            identity.put("warning", String.join(". ", warnings));
+        }
+        return identity;
     }
 
     @Override
@@ -55,33 +72,28 @@ final class ZeDriver implements Driver {
     }
 
     @Override
-    public long allocate(long bytes) throws IOException {
-        return memory.allocate(bytes);
+    public long allocate(long bytes, Undo undo) throws IOException {
+        return memory.allocate(bytes, undo);
     }
 
     @Override
-    public void free(long address) throws IOException {
-        memory.free(address);
+    public long allocatePinned(long bytes, Undo undo) throws IOException {
+        return hostMemory.allocate(bytes, undo);
     }
 
     @Override
-    public long allocatePinned(long bytes) throws IOException {
-        return memory.allocatePinned(bytes);
-    }
-
-    @Override
-    public void freePinned(long address) throws IOException {
-        memory.free(address);
+    public void pin(long address, long bytes, Undo undo) throws IOException {
+        hostMemory.pin(address, bytes, undo);
     }
 
     @Override
     public Extent locate(long address, long bytes) throws IOException {
-        return memory.locate(address);
+        return memory.locate(address, bytes);
     }
 
     @Override
     public WorkQueue newQueue() throws IOException {
-        return new ZeCommandList(device, events, module);
+        return new ZeQueue(device, events, module);
     }
 
     @Override
@@ -136,7 +148,7 @@ final class ZeDriver implements Driver {
 
     @Override
     public Device.DmaBuf exportDmaBuf(Extent allocation, long address, long bytes) throws IOException {
-        return new Device.DmaBuf(Descriptors.duplicate(memory.dmaBufOf(allocation)), address - allocation.base());
+        return new Device.DmaBuf(Libc.duplicate(memory.dmaBufOf(allocation)), address - allocation.base());
     }
 
     @Override
@@ -151,6 +163,7 @@ final class ZeDriver implements Driver {
 
     @Override
     public void close() throws IOException {
+        Shortage.outlast(memory, DmaBufExchange::leave);
         try (events) {
             check(zeModuleDestroy(module), "zeModuleDestroy");
         }

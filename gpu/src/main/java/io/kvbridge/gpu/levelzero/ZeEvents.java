@@ -11,17 +11,49 @@ import io.kvbridge.gpu.driver.Undo;
 import java.io.IOException;
 import java.lang.foreign.Arena;
 import java.lang.foreign.MemorySegment;
-import java.util.ArrayDeque;
+import org.jspecify.annotations.Nullable;
 
 /** One device's events. Their pools are costly to make, so events that have fired are used again. */
 final class ZeEvents implements AutoCloseable {
     private static final int POOL_EVENTS = 256;
 
     private final ZeDevice device;
-    private final ArrayDeque<MemorySegment> free = new ArrayDeque<>();
     private final Undo made = new Undo();
+    private @Nullable Event free;
     private MemorySegment pool = MemorySegment.NULL;
     private int usedOfPool = POOL_EVENTS;
+
+    /** Closing it gives it back. */
+    final class Event implements Driver.Event {
+        final MemorySegment handle;
+
+        /** Links it into one list at a time: that of the free events, or one of its user's. */
+        @Nullable
+        Event next;
+
+        private Event(MemorySegment handle) {
+            this.handle = handle;
+        }
+
+        @Override
+        public boolean done() throws IOException {
+            return fired(handle);
+        }
+
+        @Override
+        public long handle() {
+            return handle.address();
+        }
+
+        @Override
+        public void close() throws IOException {
+            check(zeEventHostReset(handle), "zeEventHostReset");
+            synchronized (ZeEvents.this) {
+                next = free;
+                free = this;
+            }
+        }
+    }
 
     ZeEvents(ZeDevice device) {
         this.device = device;
@@ -36,27 +68,13 @@ final class ZeEvents implements AutoCloseable {
         return true;
     }
 
-    /** Puts a barrier on a command list. If that throws, its event is never used again, since it might yet fire. */
-    Driver.Event after(MemorySegment list) throws IOException {
-        MemorySegment event = take();
-        check(zeCommandListAppendBarrier(list, event, 0, MemorySegment.NULL), "zeCommandListAppendBarrier");
-        return new Driver.Event() {
-            @Override
-            public boolean done() throws IOException {
-                return fired(event);
-            }
-
-            @Override
-            public long handle() {
-                return event.address();
-            }
-
-            @Override
-            public void close() throws IOException {
-                check(zeEventHostReset(event), "zeEventHostReset");
-                giveBack(event);
-            }
-        };
+    /**
+     * Puts a barrier on a command list. If that throws, its event is never used again, since it might yet fire.
+     */
+    Event after(MemorySegment list) throws IOException {
+        Event event = take();
+        check(zeCommandListAppendBarrier(list, event.handle, 0, MemorySegment.NULL), "zeCommandListAppendBarrier");
+        return event;
     }
 
     @Override
@@ -64,13 +82,11 @@ final class ZeEvents implements AutoCloseable {
         made.close();
     }
 
-    private synchronized void giveBack(MemorySegment event) {
-        free.addLast(event);
-    }
-
-    private synchronized MemorySegment take() throws IOException {
-        if (!free.isEmpty()) {
-            return free.removeFirst();
+    private synchronized Event take() throws IOException {
+        Event reused = free;
+        if (reused != null) {
+            free = reused.next;
+            return reused;
         }
         try (Arena arena = Arena.ofConfined()) {
             if (usedOfPool == POOL_EVENTS) {
@@ -83,10 +99,9 @@ final class ZeEvents implements AutoCloseable {
             // The host scope flushes the device's caches first, so that a peer or a NIC sees the bytes as well.
             _ze_event_desc_t.signal(description, ZE_EVENT_SCOPE_FLAG_HOST());
             _ze_event_desc_t.wait(description, ZE_EVENT_SCOPE_FLAG_HOST());
-            MemorySegment event =
-                    Output.ofHandle(answer -> check(zeEventCreate(pool, description, answer), "zeEventCreate"));
-            made.add(() -> check(zeEventDestroy(event), "zeEventDestroy"));
-            return event;
+            return new Event(made.make(
+                    () -> Output.ofHandle(answer -> check(zeEventCreate(pool, description, answer), "zeEventCreate")),
+                    event -> check(zeEventDestroy(event), "zeEventDestroy")));
         }
     }
 
@@ -96,9 +111,9 @@ final class ZeEvents implements AutoCloseable {
         _ze_event_pool_desc_t.flags(description, ZE_EVENT_POOL_FLAG_HOST_VISIBLE());
         _ze_event_pool_desc_t.count(description, POOL_EVENTS);
         MemorySegment devices = arena.allocateFrom(C_POINTER, device.handle());
-        MemorySegment created = Output.ofHandle(answer ->
-                check(zeEventPoolCreate(device.context(), description, 1, devices, answer), "zeEventPoolCreate"));
-        made.add(() -> check(zeEventPoolDestroy(created), "zeEventPoolDestroy"));
-        return created;
+        return made.make(
+                () -> Output.ofHandle(answer -> check(
+                        zeEventPoolCreate(device.context(), description, 1, devices, answer), "zeEventPoolCreate")),
+                created -> check(zeEventPoolDestroy(created), "zeEventPoolDestroy"));
     }
 }

@@ -4,13 +4,14 @@ import static io.kvbridge.bindings.generated.ze.ze_h.*;
 import static io.kvbridge.gpu.levelzero.LevelZero.check;
 
 import io.kvbridge.UnavailableException;
+import io.kvbridge.bindings.Libc;
 import io.kvbridge.bindings.generated.ze._ze_device_mem_alloc_desc_t;
 import io.kvbridge.bindings.generated.ze._ze_external_memory_export_desc_t;
 import io.kvbridge.bindings.generated.ze._ze_external_memory_export_fd_t;
 import io.kvbridge.bindings.generated.ze._ze_external_memory_import_fd_t;
-import io.kvbridge.bindings.generated.ze._ze_host_mem_alloc_desc_t;
 import io.kvbridge.bindings.generated.ze._ze_memory_allocation_properties_t;
 import io.kvbridge.bindings.generated.ze._ze_relaxed_allocation_limits_exp_desc_t;
+import io.kvbridge.bindings.threads.Shortage;
 import io.kvbridge.gpu.driver.Descriptors;
 import io.kvbridge.gpu.driver.Driver;
 import io.kvbridge.gpu.driver.Extent;
@@ -29,7 +30,7 @@ import java.util.concurrent.ConcurrentHashMap;
  * that depends on the driver's version, and so cannot be sent as bytes.
  */
 final class ZeMemory {
-    private static final long ALIGNMENT = 4096;
+    static final long ALIGNMENT = 4096;
     private static final long POOL_ALIGNMENT = 2 << 20;
     private static final int HANDLE_BYTES = 2 * Long.BYTES + Integer.BYTES;
     // What this process has allocated for export, which the driver neither compresses nor cuts from a pool.
@@ -41,36 +42,60 @@ final class ZeMemory {
         this.device = device;
     }
 
-    long allocate(long bytes) throws IOException {
+    long allocate(long bytes, Undo undo) throws IOException {
         try (Arena arena = Arena.ofConfined()) {
             MemorySegment export = _ze_external_memory_export_desc_t.allocate(arena);
             _ze_external_memory_export_desc_t.stype(export, ZE_STRUCTURE_TYPE_EXTERNAL_MEMORY_EXPORT_DESC());
             _ze_external_memory_export_desc_t.flags(export, ZE_EXTERNAL_MEMORY_TYPE_FLAG_DMA_BUF());
             _ze_external_memory_export_desc_t.pNext(export, anySize(arena));
-            long address = allocateDevice(export, bytes, arena);
+            long address = undo.allocate(() -> allocateDevice(export, bytes, arena), this::free);
             EXPORTABLE.add(address);
             return address;
         }
     }
 
-    long allocatePinned(long bytes) throws IOException {
+    private void free(long address) throws IOException {
+        EXPORTABLE.remove(address);
+        device.free(address);
+    }
+
+    /**
+     * The virtual memory calls map a reserved range piece by piece, and the driver knows each piece as an
+     * allocation.
+     */
+    Extent locate(long address, long bytes) throws IOException {
+        Extent mapped = allocationAt(address);
+        if (mapped.kind() != Extent.Kind.OWN || mapped.covers(address, bytes) || !inOneReservation(address, bytes)) {
+            return mapped;
+        }
+        while (!mapped.covers(address, bytes)) {
+            long end = mapped.base() + mapped.bytes();
+            Extent next = allocationAt(end);
+            if (next.kind() != Extent.Kind.OWN || next.base() != end) {
+                break;
+            }
+            mapped = new Extent(Extent.Kind.OWN, mapped.base(), mapped.bytes() + next.bytes());
+        }
+        return mapped;
+    }
+
+    /**
+     * Separate allocations can touch too, and the driver would refuse a copy that crosses from one into the next.
+     */
+    private boolean inOneReservation(long address, long bytes) {
         try (Arena arena = Arena.ofConfined()) {
-            MemorySegment description = _ze_host_mem_alloc_desc_t.allocate(arena);
-            _ze_host_mem_alloc_desc_t.stype(description, ZE_STRUCTURE_TYPE_HOST_MEM_ALLOC_DESC());
-            _ze_host_mem_alloc_desc_t.pNext(description, anySize(arena));
-            return Output.ofLong(answer -> check(
-                    zeMemAllocHost(device.context(), description, bytes, ALIGNMENT, answer),
-                    "zeMemAllocHost of " + bytes + " bytes"));
+            return bytes > 0
+                    && zeVirtualMemGetAccessAttribute(
+                                    device.context(),
+                                    MemorySegment.ofAddress(address),
+                                    bytes,
+                                    arena.allocate(C_INT),
+                                    arena.allocate(C_LONG))
+                            == ZE_RESULT_SUCCESS();
         }
     }
 
-    /** It does not wait for work in flight. */
-    void free(long address) throws IOException {
-        EXPORTABLE.remove(address);
-        check(zeMemFree(device.context(), MemorySegment.ofAddress(address)), "zeMemFree");
-    }
-
-    Extent locate(long address) throws IOException {
+    private Extent allocationAt(long address) throws IOException {
         try (Arena arena = Arena.ofConfined()) {
             MemorySegment owner = arena.allocate(C_LONG);
             int type = _ze_memory_allocation_properties_t.type(properties(address, MemorySegment.NULL, owner, arena));
@@ -93,7 +118,9 @@ final class ZeMemory {
         }
     }
 
-    /** The dma-buf that starts where the allocation does. The driver owns the descriptor, until the memory is freed. */
+    /**
+     * The dma-buf that starts where the allocation does. The driver owns the descriptor, until the memory is freed.
+     */
     int dmaBufOf(Extent allocation) throws IOException {
         int descriptor;
         try (Arena arena = Arena.ofConfined()) {
@@ -134,10 +161,12 @@ final class ZeMemory {
 
     byte[] share(Extent allocation) throws IOException {
         int descriptor = dmaBufOf(allocation);
+        long inode = Descriptors.inode(descriptor);
+        DmaBufExchange.offer(this, descriptor, inode);
         return ByteBuffer.allocate(HANDLE_BYTES)
                 .putLong(ProcessHandle.current().pid())
                 .putInt(descriptor)
-                .putLong(Descriptors.inode(descriptor))
+                .putLong(inode)
                 .array();
     }
 
@@ -155,11 +184,17 @@ final class ZeMemory {
     private Driver.Mapping importFrom(long pid, int theirs, long inode, long bytes) throws IOException {
         try (Arena arena = Arena.ofConfined();
                 Undo undo = new Undo()) {
-            int descriptor = Descriptors.takeFrom(pid, theirs);
+            boolean[] closedByDriver = new boolean[1];
+            int descriptor = (int) undo.allocate(() -> DmaBufExchange.fetch(pid, theirs, inode), own -> {
+                if (!closedByDriver[0]) {
+                    Libc.close((int) own);
+                }
+            });
             if (Descriptors.inode(descriptor) != inode || Descriptors.bytes(descriptor) < bytes) {
-                Descriptors.close(descriptor);
                 throw new IOException("the peer has freed the memory");
             }
+            Shortage.Step<boolean[], IOException> checkClosed =
+                    closed -> closed[0] = Descriptors.inode(descriptor) != inode;
             MemorySegment source = _ze_external_memory_import_fd_t.allocate(arena);
             _ze_external_memory_import_fd_t.stype(source, ZE_STRUCTURE_TYPE_EXTERNAL_MEMORY_IMPORT_FD());
             _ze_external_memory_import_fd_t.flags(source, ZE_EXTERNAL_MEMORY_TYPE_FLAG_DMA_BUF());
@@ -167,14 +202,11 @@ final class ZeMemory {
             _ze_external_memory_import_fd_t.pNext(source, anySize(arena));
             long address;
             try {
-                address = allocateDevice(source, bytes, arena);
+                address = undo.allocate(() -> allocateDevice(source, bytes, arena), device::free);
             } finally {
                 // Newer drivers close the descriptor that they import, and older ones leave it to the caller.
-                if (Descriptors.inode(descriptor) == inode) {
-                    undo.add(() -> Descriptors.close(descriptor));
-                }
+                Shortage.outlast(closedByDriver, checkClosed);
             }
-            undo.add(() -> free(address));
             return new Imported(address, undo.keep());
         }
     }
@@ -183,9 +215,9 @@ final class ZeMemory {
         MemorySegment description = _ze_device_mem_alloc_desc_t.allocate(arena);
         _ze_device_mem_alloc_desc_t.stype(description, ZE_STRUCTURE_TYPE_DEVICE_MEM_ALLOC_DESC());
         _ze_device_mem_alloc_desc_t.pNext(description, extensions);
+        String call = "zeMemAllocDevice of " + bytes + " bytes";
         return Output.ofLong(answer -> check(
-                zeMemAllocDevice(device.context(), description, bytes, ALIGNMENT, device.handle(), answer),
-                "zeMemAllocDevice of " + bytes + " bytes"));
+                zeMemAllocDevice(device.context(), description, bytes, ALIGNMENT, device.handle(), answer), call));
     }
 
     private MemorySegment properties(long address, MemorySegment extension, MemorySegment owner, Arena arena)
@@ -200,7 +232,7 @@ final class ZeMemory {
     }
 
     /** Lifts the limit on one allocation, which is 4 GiB on many devices. */
-    private static MemorySegment anySize(Arena arena) {
+    static MemorySegment anySize(Arena arena) {
         MemorySegment limits = _ze_relaxed_allocation_limits_exp_desc_t.allocate(arena);
         _ze_relaxed_allocation_limits_exp_desc_t.stype(limits, ZE_STRUCTURE_TYPE_RELAXED_ALLOCATION_LIMITS_EXP_DESC());
         _ze_relaxed_allocation_limits_exp_desc_t.flags(limits, ZE_RELAXED_ALLOCATION_LIMITS_EXP_FLAG_MAX_SIZE());

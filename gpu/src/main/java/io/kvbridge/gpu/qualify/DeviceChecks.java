@@ -1,6 +1,7 @@
 package io.kvbridge.gpu.qualify;
 
 import io.kvbridge.UnavailableException;
+import io.kvbridge.bindings.Libc;
 import io.kvbridge.gpu.device.GpuDevice;
 import io.kvbridge.gpu.device.GpuProvider;
 import io.kvbridge.gpu.driver.Descriptors;
@@ -33,7 +34,7 @@ public final class DeviceChecks {
     private DeviceChecks(GpuProvider provider, GpuDevice device) {
         this.provider = provider;
         this.device = device;
-        // On hardware, enough to fill every lane; a double moves its bytes with the CPU.
+        // On hardware, enough to fill every slot; a double moves its bytes with the CPU.
         bytes = device.simulated() ? 2 << 20 : 48 << 20;
         seeds = device.simulated() ? 4 : 24;
     }
@@ -168,7 +169,7 @@ public final class DeviceChecks {
                 return Optional.of(String.valueOf(e.getMessage()));
             }
             long size = Descriptors.bytes(exported.descriptor());
-            Descriptors.close(exported.descriptor());
+            Libc.close(exported.descriptor());
             if (exported.offset() % 4096 != start % 4096 || size < exported.offset() + bytes - start) {
                 throw new IOException(
                         "a dma-buf of " + size + " bytes does not hold the range at " + exported.offset());

@@ -8,6 +8,7 @@ import io.kvbridge.Outcome;
 import io.kvbridge.Settings;
 import io.kvbridge.Ticket;
 import io.kvbridge.Transfer;
+import io.kvbridge.UnavailableException;
 import io.kvbridge.gpu.device.GpuDevice;
 import io.kvbridge.spi.Device;
 import io.kvbridge.spi.Memory;
@@ -29,10 +30,14 @@ import java.util.stream.IntStream;
  * {@link UnavailableException}.
  */
 public final class GpuBenchmarks {
-    /** The bytes of one staged copy, unless a test wants fewer. It takes as much device memory and pinned memory. */
+    /**
+     * The bytes of one staged copy, unless a test wants fewer. It takes as much device memory and pinned memory.
+     */
     public static final long STAGING_BYTES = 1L << 30;
 
-    /** The bytes of one copy over IPC: a prompt of 32,768 tokens on Llama 3.1 8B. It takes four times that memory. */
+    /**
+     * The bytes of one copy over IPC: a prompt of 32,768 tokens on Llama 3.1 8B. It takes four times that memory.
+     */
     public static final long IPC_BYTES = 4L << 30;
 
     private static final Duration LIMIT = Duration.ofMinutes(10);
@@ -80,6 +85,7 @@ public final class GpuBenchmarks {
                     toHost ? pool.address() : pinned.address(),
                     toHost ? pinned.address() : pool.address(),
                     shape.bytes(),
+                    true,
                     staged);
 
             // The plain copies have written to the same memory, so the bytes are checked on a copy of their own.
@@ -142,6 +148,7 @@ public final class GpuBenchmarks {
                     plainFrom.address(),
                     plainTo.address(),
                     shape.bytes(),
+                    false,
                     () -> require(transfer.copy(transfer.part(0), slots.view()).await()));
             require(transfer.finish().await());
 

@@ -7,7 +7,10 @@ import io.kvbridge.gpu.driver.WorkQueue;
 import java.io.IOException;
 import java.util.Arrays;
 
-/** Times a copy against one plain copy of as many bytes. They take turns, so that both meet the same clocks and load. */
+/**
+ * Times a copy against one plain copy of as many bytes. They take turns, so that both meet the same clocks and
+ * load.
+ */
 final class Race {
     private static final int ROUNDS = 15;
     private static final int MAX_WARM_UP_ROUNDS = 200;
@@ -20,7 +23,8 @@ final class Race {
 
     private Race() {}
 
-    static GpuBenchmarks.Result run(String name, GpuDevice device, long from, long to, long bytes, Contender ours)
+    static GpuBenchmarks.Result run(
+            String name, GpuDevice device, long from, long to, long bytes, boolean acrossBus, Contender ours)
             throws IOException {
         WorkQueue queue = device.calls().call(Driver::newQueue);
         long[] plainNanos = new long[ROUNDS];
@@ -34,7 +38,11 @@ final class Race {
             for (int round = 0; round < ROUNDS; round++) {
                 plainNanos[round] = device.calls()
                         .call(_ -> time(() -> {
-                            queue.copy(from, to, bytes);
+                            if (acrossBus) {
+                                queue.copyAcrossBus(from, to, bytes);
+                            } else {
+                                queue.copy(from, to, bytes);
+                            }
                             Proof.ofQueue(queue);
                         }));
                 ourNanos[round] = time(ours);

@@ -89,7 +89,7 @@ class CopyFaultsTest extends OnDouble {
         "cuEventQuery,zeEventQueryStatus,0,2"
     })
     void anErrorInMidWindowIsNoProof(String cuda, String levelZero, int passes, int failures) {
-        // Each lane's event has fired once, so that a stale one would read as done.
+        // Each slot's event has fired once, so that a stale one would read as done.
         assertHolds(device, blocks, 0);
         driver.set("stalled", 1);
         driver.fail(byVendor(cuda, levelZero), passes, failures);
@@ -198,12 +198,12 @@ class CopyFaultsTest extends OnDouble {
         }
     }
 
-    /** Returns once every lane has a window that the device is not running. */
+    /** Returns once every slot has a window that the device is not running. */
     private Heard stalledUpload() {
         driver.set("stalled", 1);
         long before = driver.get("commands");
         Heard copy = copy(device, onHost(filled(BYTES, 1)), blocks);
-        await("the lanes to fill", () -> driver.get("commands") - before == 3L * TINY.lanes());
+        await("the slots to fill", () -> driver.get("commands") - before == 3L * TINY.slots());
         return copy;
     }
 }

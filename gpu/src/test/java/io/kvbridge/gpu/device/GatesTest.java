@@ -23,8 +23,7 @@ class GatesTest extends OnDouble {
     void queueTheEnginesWorkOnAStalledDevice() throws IOException {
         device = open(0);
         memory = allocate(device, 8192);
-        engine = device.calls().call(Driver::newQueue);
-        undo.add(device.calls().call(_ -> device.calls().keep(engine::close))::close);
+        engine = newQueue(device);
         driver.set("stalled", 1);
         device.calls().run(_ -> engine.copy(memory, memory + 4096, 4096));
     }

@@ -77,8 +77,7 @@ class GpuMemoryTest extends OnDouble {
         GpuDevice device = open(0);
         long range = driver.piecewise(MIB, 0b1011);
         IntStream.of(0, 1, 3).forEach(piece -> undo.add(() -> driver.free(range + piece * MIB)));
-        // Level Zero does not say which pieces belong together.
-        long adopted = cuda() ? 2 * MIB - 5 : MIB - 5;
+        long adopted = 2 * MIB - 5;
         device.checkOwns(range + 5, adopted);
         device.prepareForRdma(range + 5, adopted);
         assertTrue(refusal(device, range + 5, adopted + 1).contains("past the end"));

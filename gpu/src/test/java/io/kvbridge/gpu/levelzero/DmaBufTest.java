@@ -6,11 +6,11 @@ import static org.junit.jupiter.api.Assertions.assertThrows;
 import static org.junit.jupiter.api.Assertions.assertTrue;
 
 import io.kvbridge.UnavailableException;
+import io.kvbridge.bindings.Libc;
 import io.kvbridge.doubles.GpuDouble;
 import io.kvbridge.gpu.LevelZeroDevices;
 import io.kvbridge.gpu.OnDouble;
 import io.kvbridge.gpu.device.GpuDevice;
-import io.kvbridge.gpu.driver.Descriptors;
 import io.kvbridge.gpu.driver.Extent;
 import io.kvbridge.spi.Device;
 import java.io.IOException;
@@ -74,7 +74,7 @@ class DmaBufTest {
         try (GpuDevice device = new LevelZeroDevices().open(0);
                 Device.Allocation memory = device.allocate(BYTES)) {
             Device.DmaBuf exported = device.exportDmaBuf(memory.address() + 100, 1);
-            Descriptors.close(exported.descriptor());
+            Libc.close(exported.descriptor());
             assertEquals(100, exported.offset());
         } finally {
             driver.set("spare_bytes", 0);

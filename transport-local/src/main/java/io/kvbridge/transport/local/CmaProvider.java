@@ -15,7 +15,7 @@ public final class CmaProvider implements TransportProvider {
     private static final String THREADS = "local.threads";
     /** Below this, pinning each run's pages costs more than the ring's second copy. */
     private static final long MIN_RUN_BYTES = 16 << 10;
-    /** Below this, the confirm's round trip and the hand-over to a reading thread do. */
+    /** Below this, asking the source to confirm and handing the copy to a reading thread cost more than the ring. */
     private static final long MIN_COPY_BYTES = 4 << 20;
 
     /** For {@code ServiceLoader}. */
@@ -46,7 +46,7 @@ public final class CmaProvider implements TransportProvider {
         if (!threads.matches("[1-9][0-9]?")) {
             throw new UnavailableException("the option " + THREADS + " must be from 1 to 99, but is '" + threads + "'");
         }
-        ProcessIdentity identity = Host.identity();
+        ProcessIdentity identity = SameHost.identity();
         ProcessReader.requirePermission(identity.pid());
         return new CmaPuller(identity, Integer.parseInt(threads));
     }

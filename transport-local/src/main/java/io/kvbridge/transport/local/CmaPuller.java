@@ -1,6 +1,8 @@
 package io.kvbridge.transport.local;
 
 import io.kvbridge.UnavailableException;
+import io.kvbridge.bindings.threads.Shortage;
+import io.kvbridge.bindings.threads.Task;
 import io.kvbridge.spi.Completion;
 import io.kvbridge.spi.ExitWatch;
 import io.kvbridge.spi.Memory;
@@ -8,22 +10,22 @@ import io.kvbridge.spi.ProcessIdentity;
 import io.kvbridge.spi.Puller;
 import io.kvbridge.spi.RunPairs;
 import java.io.IOException;
-import java.util.Objects;
-import java.util.concurrent.Executors;
-import java.util.concurrent.ScheduledExecutorService;
 import java.util.function.Consumer;
 import org.jspecify.annotations.Nullable;
 
-/** Reads another process's memory on a few threads. The source cannot stop it, so only the source's confirm protects it. */
+/**
+ * Reads another process's memory on a few threads. The source cannot stop it, so only the source's confirm
+ * protects it.
+ */
 final class CmaPuller implements Puller {
     private static final long MIN_RUN_BYTES = 2048;
+    private static final byte[] NO_KEY = {};
 
     private final ProcessIdentity identity;
     private final ReadQueue queue;
     private final int threads;
-    private final ScheduledExecutorService watcher = Executors.newSingleThreadScheduledExecutor(
-            Thread.ofPlatform().name("kvbridge-cma-watch").daemon().factory());
-    private final ExitWatch exits = new ExitWatch(watcher);
+
+    private final ExitWatch exits = new ExitWatch("kvbridge-cma-watch");
 
     CmaPuller(ProcessIdentity identity, int threads) {
         this.identity = identity;
@@ -39,7 +41,7 @@ final class CmaPuller implements Puller {
         return new Registration() {
             @Override
             public byte[] key() {
-                return new byte[0];
+                return NO_KEY;
             }
 
             @Override
@@ -65,14 +67,15 @@ final class CmaPuller implements Puller {
     @Override
     public void close() {
         exits.close();
-        watcher.shutdownNow();
         queue.close();
     }
 
     private final class CmaSession implements Session {
         private final boolean reads;
-        /** It knows the process's start time too, so a reused pid does not pass for it. */
-        private volatile @Nullable ProcessHandle peer;
+        /** Set once it is connected. */
+        private volatile int peerPid;
+        /** The reader's process, at the source's end. */
+        private volatile ExitWatch.@Nullable Watched reader;
 
         CmaSession(boolean reads) {
             this.reads = reads;
@@ -85,17 +88,27 @@ final class CmaPuller implements Puller {
 
         @Override
         public void connect(byte[] peerAddress) throws IOException {
-            long pid = Host.pidOf(identity, peerAddress);
-            peer = ProcessHandle.of(pid)
-                    .orElseThrow(() -> new UnavailableException("the peer's process is not visible"));
+            long pid = SameHost.pidOf(identity, peerAddress);
             if (reads) {
                 ProcessReader.requirePermission(pid);
+            } else {
+                reader = exits.watch(pid);
+                if (reader == null) {
+                    throw new UnavailableException("the peer's process " + pid + " is not visible in /proc");
+                }
             }
+            peerPid = (int) pid;
         }
 
         @Override
         public Runnable pull(RunPairs runs, byte[] peerKey, Registration destination, Completion completion) {
-            return queue.add((int) Objects.requireNonNull(peer).pid(), runs, completion);
+            try {
+                return queue.add(peerPid, runs, completion);
+            } catch (OutOfMemoryError e) {
+                completion.failed(Shortage.describe(e));
+                completion.stopped();
+                return Task.NOTHING;
+            }
         }
 
         @Override
@@ -106,9 +119,9 @@ final class CmaPuller implements Puller {
         /** The core has cancelled this session's pulls, and a call that is under way returns by itself. */
         @Override
         public void close(Runnable readersStopped) {
-            ProcessHandle reader = peer;
-            if (!reads && reader != null && !watcher.isShutdown()) {
-                exits.add(reader, readersStopped);
+            ExitWatch.Watched watched = reader;
+            if (watched != null) {
+                watched.whenExited(readersStopped);
             }
         }
     }

@@ -1,130 +1,150 @@
 package io.kvbridge.transport.local;
 
+import io.kvbridge.bindings.threads.Shortage;
+import io.kvbridge.bindings.threads.TimedWait;
 import io.kvbridge.spi.Completion;
 import io.kvbridge.spi.RunPairs;
-import java.util.ArrayDeque;
-import java.util.ArrayList;
-import java.util.List;
+import java.util.Deque;
+import java.util.LinkedList;
 import org.jspecify.annotations.Nullable;
 
-/** Shares pulls out among the reading threads, a batch at a time and in turn. A pull has stopped when no thread is in it. */
+/** Shares reads out among the reading threads, a batch at a time and in turn. A read has stopped when no thread is in it. */
 final class ReadQueue {
-    private static final long CLOSE_MILLIS = 2000;
+    private static final String CANCELLED = "the read was cancelled";
+    private static final long CLOSE_NANOS = 2_000_000_000;
 
-    private static final class Pull {
+    private final class Read implements Runnable {
         final int pid;
         final RunPairs runs;
         final Completion completion;
-        int readers;
+        int threadsInside;
         boolean queued = true;
 
         @Nullable
         String failure;
 
-        Pull(int pid, RunPairs runs, Completion completion) {
+        Read(int pid, RunPairs runs, Completion completion) {
             this.pid = pid;
             this.runs = runs;
             this.completion = completion;
         }
+
+        /** Cancels it. */
+        @Override
+        public void run() {
+            if (withdraw(this, CANCELLED)) {
+                complete();
+            }
+        }
+
+        void complete() {
+            if (failure != null) {
+                completion.failed(failure);
+            }
+            completion.stopped();
+        }
     }
 
-    private final int threadCount;
-    private final List<Thread> threads = new ArrayList<>();
-    private final ArrayDeque<Pull> pulls = new ArrayDeque<>();
+    private final Thread[] threads;
+    private int started;
+
+    // An ArrayDeque that runs out of memory while it grows loses all that it holds.
+    @SuppressWarnings("JdkObsolete")
+    private final Deque<Read> reads = new LinkedList<>();
+
     private boolean closed;
 
     ReadQueue(int threadCount) {
-        this.threadCount = threadCount;
+        threads = new Thread[threadCount];
     }
 
-    /** Returns what cancels the pull. */
+    /** Returns what cancels the read. If it throws, nothing was queued. */
     synchronized Runnable add(int pid, RunPairs runs, Completion completion) {
-        while (threads.size() < threadCount) {
-            threads.add(Thread.ofPlatform()
-                    .name("kvbridge-cma-" + threads.size())
-                    .daemon()
-                    .start(this::work));
+        if (closed) {
+            throw new IllegalStateException("the path local/cma is closed");
         }
-        Pull pull = new Pull(pid, runs, completion);
-        pulls.add(pull);
+        for (; started < threads.length; started++) {
+            ProcessReader reader = new ProcessReader();
+            threads[started] =
+                    Thread.ofPlatform().name("kvbridge-cma-" + started).daemon().start(() -> work(reader));
+        }
+        Read read = new Read(pid, runs, completion);
+        reads.add(read);
         notifyAll();
-        return () -> cancel(pull);
-    }
-
-    private void cancel(Pull pull) {
-        if (withdraw(pull, "the read was cancelled")) {
-            complete(pull);
-        }
-    }
-
-    /** Hands out no more of the pull; returns whether that has ended it. */
-    private synchronized boolean withdraw(Pull pull, String cause) {
-        if (!pull.queued) {
-            return false;
-        }
-        pull.queued = false;
-        pull.failure = cause;
-        pulls.remove(pull);
-        return pull.readers == 0;
-    }
-
-    private void work() {
-        try (ProcessReader reader = new ProcessReader()) {
-            for (Pull pull = next(reader); pull != null; pull = next(reader)) {
-                if (leave(pull, reader.read(pull.pid))) {
-                    complete(pull);
-                }
-            }
-        }
-    }
-
-    /** Loads the reader with the next batch, and returns whose it is; null once closed. */
-    private synchronized @Nullable Pull next(ProcessReader reader) {
-        while (pulls.isEmpty() && !closed) {
-            try {
-                wait();
-            } catch (InterruptedException e) {
-                // Only close ends this thread, or a queued pull would never get its proof.
-            }
-        }
-        Pull pull = pulls.poll();
-        if (pull != null) {
-            reader.load(pull.runs);
-            pull.readers++;
-            pull.queued = pull.runs.remaining() > 0 && pulls.add(pull);
-        }
-        return pull;
-    }
-
-    /** Returns whether this was the pull's last reader. */
-    private synchronized boolean leave(Pull pull, @Nullable String failure) {
-        if (failure != null) {
-            withdraw(pull, failure);
-            pull.failure = failure;
-        }
-        return --pull.readers == 0 && !pull.queued;
-    }
-
-    private static void complete(Pull pull) {
-        if (pull.failure != null) {
-            pull.completion.failed(pull.failure);
-        }
-        pull.completion.stopped();
+        return read;
     }
 
     void close() {
-        List<Thread> running;
         synchronized (this) {
             closed = true;
-            running = List.copyOf(threads);
             notifyAll();
         }
-        try {
-            for (Thread thread : running) {
-                thread.join(CLOSE_MILLIS);
-            }
-        } catch (InterruptedException e) {
-            Thread.currentThread().interrupt();
+        long deadlineNanos = System.nanoTime() + CLOSE_NANOS;
+        for (int i = 0; i < started; i++) {
+            TimedWait.join(threads[i], deadlineNanos);
         }
+    }
+
+    /** Hands out no more of the read; returns whether that has ended it. */
+    private synchronized boolean withdraw(Read read, String cause) {
+        if (!read.queued) {
+            return false;
+        }
+        read.queued = false;
+        read.failure = cause;
+        reads.remove(read);
+        return read.threadsInside == 0;
+    }
+
+    private void work(ProcessReader reader) {
+        while (true) {
+            Read read = null;
+            String failure;
+            Throwable unexpected = null;
+            try {
+                synchronized (this) {
+                    read = enterNext();
+                    if (read == null) {
+                        return;
+                    }
+                    reader.load(read.runs);
+                    read.queued = read.runs.remaining() > 0 && reads.add(read);
+                }
+                failure = reader.read(read.pid);
+            } catch (InterruptedException e) {
+                // Only closing ends this thread, or a queued read would never get its proof.
+                continue;
+            } catch (RuntimeException | Error e) {
+                unexpected = e;
+                failure = Shortage.describe(e);
+            }
+            if (read != null && leave(read, failure)) {
+                read.complete();
+            }
+            if (unexpected != null) {
+                Shortage.report(unexpected);
+            }
+        }
+    }
+
+    /** Waits for a read, and takes it off the queue; null once closed. */
+    private synchronized @Nullable Read enterNext() throws InterruptedException {
+        while (reads.isEmpty() && !closed) {
+            wait();
+        }
+        Read read = reads.poll();
+        if (read != null) {
+            read.threadsInside++;
+        }
+        return read;
+    }
+
+    /** Returns whether this was the last thread in a read that has no more to hand out. */
+    private synchronized boolean leave(Read read, @Nullable String failure) {
+        if (failure != null) {
+            withdraw(read, failure);
+            read.failure = failure;
+        }
+        return --read.threadsInside == 0 && !read.queued;
     }
 }

@@ -75,11 +75,16 @@ final class RingPipe implements Pipe, Pipe.Doorbell {
         if (end > greeting.length) {
             throw new IOException("the peer's greeting is cut short");
         }
-        long pid = Host.pidOf(identity, Arrays.copyOfRange(greeting, 1, end));
+        long pid = SameHost.pidOf(identity, Arrays.copyOfRange(greeting, 1, end));
         SharedFile file = dialer
                 ? SharedFile.open(pid, ByteBuffer.wrap(greeting).position(end), fileBytes(bulk))
                 : SharedFile.create(fileBytes(bulk));
-        mapped = new Mapped(file, ring(file, dialer ? 1 : 0, true), ring(file, dialer ? 0 : 1, false));
+        try {
+            mapped = new Mapped(file, ring(file, dialer ? 1 : 0, true), ring(file, dialer ? 0 : 1, false));
+        } catch (RuntimeException | Error e) {
+            file.close();
+            throw e;
+        }
         arm();
     }
 

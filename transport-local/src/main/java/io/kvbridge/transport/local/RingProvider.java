@@ -29,8 +29,8 @@ public final class RingProvider implements TransportProvider {
 
     @Override
     public Transport start(Map<String, String> options) throws IOException {
-        ProcessIdentity identity = Host.identity();
-        SharedFile.tryOut(RingPipe.fileBytes(false));
+        ProcessIdentity identity = SameHost.identity();
+        SharedFile.checkCanCreate(RingPipe.fileBytes(false));
         return new PipeTransport() {
             @Override
             public Pipe open(Line line, boolean dialer, boolean bulk) {
@@ -39,7 +39,8 @@ public final class RingProvider implements TransportProvider {
 
             @Override
             public int bulkPipes(int wanted) {
-                // A second ring pays only with a second thread to fill it, and a bridge with one still asks for two.
+                // A second ring helps only if a second I/O thread fills it. A bridge with one thread asks for two
+                // pipes.
                 return wanted <= 2 ? 1 : wanted;
             }
 

@@ -1,6 +1,7 @@
 package io.kvbridge.transport.local;
 
 import io.kvbridge.UnavailableException;
+import io.kvbridge.bindings.Libc;
 import java.io.IOException;
 import java.lang.foreign.Arena;
 import java.lang.foreign.MemorySegment;
@@ -31,8 +32,8 @@ final class SharedFile implements AutoCloseable {
         this.arena = arena;
     }
 
-    /** Throws if this process cannot make one. Closing a shared arena would stop every thread of the JVM in turn. */
-    static void tryOut(long bytes) throws IOException {
+    /** Throws if this process cannot make one. The arena is confined, since closing a shared one stops every thread in turn. */
+    static void checkCanCreate(long bytes) throws IOException {
         create(bytes, Arena.ofConfined()).close();
     }
 
@@ -42,8 +43,13 @@ final class SharedFile implements AutoCloseable {
 
     private static SharedFile create(long bytes, Arena arena) throws IOException {
         SharedFile file = new SharedFile(UUID.randomUUID(), arena);
-        file.descriptor.set(Linux.sealedMemoryFile(file.label(), bytes));
-        return file.map(Path.of("/proc/self/fd/" + file.descriptor), bytes);
+        file.descriptor.set(Libc.sealedMemoryFile(file.label(), bytes));
+        try {
+            return file.map(Path.of("/proc/self/fd/" + file.descriptor), bytes);
+        } catch (RuntimeException | Error e) {
+            file.close();
+            throw e;
+        }
     }
 
     /** Opens what another process made, from the {@link #offer} that it sent. */
@@ -73,7 +79,7 @@ final class SharedFile implements AutoCloseable {
             }
             memory = channel.map(FileChannel.MapMode.READ_WRITE, 0, bytes, arena);
             return this;
-        } catch (IOException e) {
+        } catch (IOException | RuntimeException | Error e) {
             close();
             throw e;
         } finally {
@@ -104,7 +110,7 @@ final class SharedFile implements AutoCloseable {
         if (descriptor.get() >= 0) {
             int open = descriptor.getAndSet(-1);
             if (open >= 0) {
-                Linux.close(open);
+                Libc.close(open);
             }
         }
     }
@@ -112,6 +118,8 @@ final class SharedFile implements AutoCloseable {
     @Override
     public void close() {
         withdrawOffer();
-        arena.close();
+        if (arena.scope().isAlive()) {
+            arena.close();
+        }
     }
 }

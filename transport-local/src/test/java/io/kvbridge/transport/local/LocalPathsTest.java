@@ -107,13 +107,13 @@ class LocalPathsTest {
         assertEquals(List.of(), ringMappings());
     }
 
-    private static List<String> ringMappings() throws IOException {
+    static List<String> ringMappings() throws IOException {
         return Files.readAllLines(Path.of("/proc/self/maps")).stream()
                 .filter(line -> line.contains("memfd:kvbridge"))
                 .toList();
     }
 
-    private static boolean isRing(Path descriptor) {
+    static boolean isRing(Path descriptor) {
         try {
             return Files.readSymbolicLink(descriptor).toString().contains("memfd:kvbridge");
         } catch (IOException closedMeanwhile) {
@@ -123,13 +123,13 @@ class LocalPathsTest {
 
     @Test
     void aPeerOnAnotherHostOrInAnotherPidNamespaceIsNamedAsSuch() throws IOException {
-        ProcessIdentity own = Host.identity();
+        ProcessIdentity own = SameHost.identity();
         byte[] remote = new ProcessIdentity("elsewhere", own.pidNamespace(), own.pid(), "x").encode();
         byte[] contained = new ProcessIdentity(own.host(), "pid:[1]", own.pid(), "x").encode();
-        assertTrue(assertThrows(UnavailableException.class, () -> Host.pidOf(own, remote))
+        assertTrue(assertThrows(UnavailableException.class, () -> SameHost.pidOf(own, remote))
                 .getMessage()
                 .contains("another host"));
-        assertTrue(assertThrows(UnavailableException.class, () -> Host.pidOf(own, contained))
+        assertTrue(assertThrows(UnavailableException.class, () -> SameHost.pidOf(own, contained))
                 .getMessage()
                 .contains("PID namespace"));
     }

@@ -1,7 +1,7 @@
 package io.kvbridge.transport.rdma;
 
 import io.kvbridge.UnavailableException;
-import io.kvbridge.transport.rdma.verbs.Gid;
+import io.kvbridge.bindings.threads.Shortage;
 import io.kvbridge.transport.rdma.verbs.Nic;
 import io.kvbridge.transport.rdma.verbs.Port;
 import io.kvbridge.transport.rdma.verbs.Verbs;
@@ -20,11 +20,14 @@ import org.slf4j.LoggerFactory;
 final class Fabric implements AutoCloseable {
     private static final Logger LOG = LoggerFactory.getLogger(Fabric.class);
 
-    /** Hosts with virtual functions can show hundreds, and each would cost a registration of every pool. */
+    /** Only ports that can be used count: mlx5 also shows one for each port of its embedded switch. */
     static final int MAX_RAILS = 64;
 
+    /** A key counts devices in one byte. Hosts with virtual functions can show more, and each registers every pool. */
+    private static final int MAX_DEVICES = 255;
+
     private final RdmaOptions options;
-    private final List<Nic> nics;
+    private final List<Nic> nics = new ArrayList<>();
     private final List<String> passedOver = new ArrayList<>();
 
     /**
@@ -37,18 +40,27 @@ final class Fabric implements AutoCloseable {
             if (rails.isEmpty()) {
                 throw new IOException("no RDMA port can be used: " + String.join(", ", unusable));
             }
+            if (rails.size() > MAX_RAILS) {
+                throw new IOException("there are " + rails.size() + " usable RDMA ports, and a bridge takes at most "
+                        + MAX_RAILS + "; name those to use in rdma.devices");
+            }
             return rails;
         }
     }
 
     /** Devices whose ports are down are opened too, so that pools are registered there when they come up. */
-    Fabric(Verbs verbs, RdmaOptions options) throws UnavailableException {
+    Fabric(Verbs verbs, RdmaOptions options) throws IOException {
         this.options = options;
-        nics = List.copyOf(verbs.open(options::wants, passedOver::add));
-        Optional<String> refusal = refusal();
-        if (refusal.isPresent()) {
-            close();
-            throw new UnavailableException(refusal.get());
+        try {
+            verbs.open(options::wants, nics, passedOver::add);
+            Optional<String> refusal = refusal();
+            if (refusal.isPresent()) {
+                throw new UnavailableException(refusal.get());
+            }
+            survey().requireRails();
+        } catch (IOException | RuntimeException | Error e) {
+            Shortage.outlast(this, Fabric::close);
+            throw e;
         }
     }
 
@@ -56,8 +68,8 @@ final class Fabric implements AutoCloseable {
         return nics;
     }
 
-    /** Asks the devices. It may block. */
-    Survey survey() {
+    /** Asks the devices. It may block, and throws if a shortage would have hidden a port. */
+    Survey survey() throws IOException {
         Survey survey = new Survey(new ArrayList<>(), new ArrayList<>());
         for (Nic nic : nics) {
             try {
@@ -67,17 +79,20 @@ final class Fabric implements AutoCloseable {
                 }
                 for (Port port : nic.ports()) {
                     if (options.wants(nic.name(), port.number())) {
-                        judge(nic, port, survey);
+                        classify(nic, port, survey);
                     }
                 }
             } catch (VerbsException e) {
+                if (e.shortage()) {
+                    throw e;
+                }
                 survey.unusable.add(nic.name() + ": " + e.getMessage());
             }
         }
         return survey;
     }
 
-    String description() {
+    String description() throws IOException {
         Survey survey = survey();
         List<String> unused =
                 Stream.concat(survey.unusable.stream(), passedOver.stream()).toList();
@@ -109,9 +124,9 @@ final class Fabric implements AutoCloseable {
             return Optional.of("no RDMA device was found" + others + "; load the NIC's driver and ib_uverbs, install"
                     + " ibverbs-providers, and give a container /dev/infiniband");
         }
-        if (ports().count() > MAX_RAILS) {
+        if (nics.size() > MAX_DEVICES) {
             return Optional.of(
-                    "there are more than " + MAX_RAILS + " RDMA ports; name the devices to use in rdma.devices");
+                    "there are more than " + MAX_DEVICES + " RDMA devices; name those to use in rdma.devices");
         }
         return Optional.empty();
     }
@@ -122,23 +137,24 @@ final class Fabric implements AutoCloseable {
                         IntStream.rangeClosed(1, nic.limits().ports()).mapToObj(port -> nic.name() + ":" + port));
     }
 
-    private void judge(Nic nic, Port port, Survey survey) {
+    private void classify(Nic nic, Port port, Survey survey) throws IOException {
         String name = nic.name() + ":" + port.number();
-        Optional<Gid> gid = GidChoice.among(port.gids(), options);
+        Optional<GidChoice> gid = GidChoice.among(port.gids(), options);
         if (!port.active()) {
             survey.unusable.add(name + " is " + port.state());
         } else if (gid.isEmpty()) {
-            survey.unusable.add(name + " has no GID that fits rdma.gid-index, rdma.gid-type and rdma.address-family");
+            survey.unusable.add(
+                    name + " has no GID that fits rdma.gid-index, rdma.gid-type, rdma.address-family and rdma.subnet");
         } else {
             int mtu = port.mtu();
             while (Port.mtuBytes(mtu) > options.mtuBytes) {
                 mtu--;
             }
-            Endpoint endpoint = new Endpoint(
+            RailAddress endpoint = new RailAddress(
                     name,
                     nics.indexOf(nic),
-                    gid.get(),
-                    GidChoice.prefixBits(gid.get()),
+                    gid.get().gid(),
+                    gid.get().prefixBits(),
                     port.lid(),
                     port.needsGlobalRoute(),
                     mtu,

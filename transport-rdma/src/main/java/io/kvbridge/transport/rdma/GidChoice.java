@@ -1,41 +1,58 @@
 package io.kvbridge.transport.rdma;
 
+import io.kvbridge.bindings.threads.Shortage;
 import io.kvbridge.transport.rdma.verbs.Gid;
+import java.io.IOException;
 import java.net.NetworkInterface;
 import java.net.SocketException;
+import java.util.ArrayList;
 import java.util.Comparator;
 import java.util.List;
 import java.util.Optional;
 import java.util.stream.Stream;
 
-/** Chooses the address that a port is used under. */
-final class GidChoice {
-    /** Packets of RoCE v2 can be routed, and so can an address that is not link-local. */
-    private static final Comparator<Gid> BEST_FIRST = Comparator.comparing((Gid gid) -> gid.type() != Gid.Type.ROCE_V2)
-            .thenComparing(gid -> gid.address().isLinkLocalAddress())
-            .thenComparing(gid -> !gid.ipv4())
-            .thenComparingInt(Gid::index);
+/**
+ * The address that a port is used under.
+ *
+ * @param prefixBits how many leading bits name its subnet; all of them, if no interface here has the address
+ * @param local whether this network namespace has the address
+ */
+record GidChoice(Gid gid, int prefixBits, boolean local) {
+    /**
+     * A port's table also lists the addresses of other containers, which cannot be used from here. After that, packets of
+     * RoCE v2 can be routed, and so can an address that is not link-local.
+     */
+    private static final Comparator<GidChoice> BEST_FIRST = Comparator.comparing((GidChoice choice) -> !choice.local)
+            .thenComparing(choice -> choice.gid.type() != Gid.Type.ROCE_V2)
+            .thenComparing(choice -> choice.gid.address().isLinkLocalAddress())
+            .thenComparing(choice -> !choice.gid.ipv4())
+            .thenComparingInt(choice -> choice.gid.index());
 
-    private GidChoice() {}
-
-    static Optional<Gid> among(List<Gid> table, RdmaOptions options) {
-        return table.stream().filter(gid -> allowed(gid, options)).min(BEST_FIRST);
+    static Optional<GidChoice> among(List<Gid> table, RdmaOptions options) throws IOException {
+        List<GidChoice> choices = new ArrayList<>();
+        for (Gid gid : table) {
+            if (allowed(gid, options)) {
+                choices.add(locate(gid));
+            }
+        }
+        return choices.stream().min(BEST_FIRST);
     }
 
-    /** How many leading bits name the subnet. All of them, if no interface has the address. */
-    static int prefixBits(Gid gid) {
+    private static GidChoice locate(Gid gid) throws IOException {
         if (gid.type() == Gid.Type.INFINIBAND) {
-            return 64;
+            return new GidChoice(gid, 64, true);
         }
         try {
-            return Stream.ofNullable(NetworkInterface.getByIndex(gid.netDevice()))
+            return Stream.ofNullable(NetworkInterface.getByInetAddress(gid.address()))
                     .flatMap(device -> device.getInterfaceAddresses().stream())
                     .filter(assigned -> assigned.getAddress().equals(gid.address()))
-                    .mapToInt(assigned -> assigned.getNetworkPrefixLength() + (gid.ipv4() ? 96 : 0))
+                    .map(assigned ->
+                            new GidChoice(gid, assigned.getNetworkPrefixLength() + (gid.ipv4() ? 96 : 0), true))
                     .findFirst()
-                    .orElse(128);
+                    .orElse(new GidChoice(gid, 128, false));
         } catch (SocketException e) {
-            return 128;
+            Shortage.ruleOut(e);
+            return new GidChoice(gid, 128, false);
         }
     }
 
@@ -43,7 +60,7 @@ final class GidChoice {
         if (options.gidIndex >= 0) {
             return gid.index() == options.gidIndex;
         }
-        // A route names its source GID in one byte.
+        // A queue pair names its source GID in one byte.
         if (gid.index() > 255) {
             return false;
         }
@@ -52,6 +69,7 @@ final class GidChoice {
         }
         String type = gid.type() == Gid.Type.ROCE_V2 ? "roce-v2" : "roce-v1";
         return List.of(RdmaOptions.AUTO, type).contains(options.gidType)
-                && List.of(RdmaOptions.AUTO, gid.ipv4() ? "ipv4" : "ipv6").contains(options.addressFamily);
+                && List.of(RdmaOptions.AUTO, gid.ipv4() ? "ipv4" : "ipv6").contains(options.addressFamily)
+                && (options.subnets.isEmpty() || options.subnets.stream().anyMatch(subnet -> subnet.contains(gid)));
     }
 }

@@ -1,32 +1,33 @@
 package io.kvbridge.transport.rdma;
 
+import io.kvbridge.bindings.threads.Shortage;
 import io.kvbridge.transport.rdma.verbs.Nic;
 import io.kvbridge.transport.rdma.verbs.ReadChain;
 import java.io.IOException;
 import java.util.ArrayList;
 import java.util.List;
 import java.util.function.IntConsumer;
-import org.slf4j.Logger;
-import org.slf4j.LoggerFactory;
 
 /** Posts and polls for every reader of a bridge. It spins while there is work, then sleeps on the completion channels. */
 final class IoThread implements Runnable {
-    private static final Logger LOG = LoggerFactory.getLogger(IoThread.class);
 
     final Mailbox mailbox;
 
+    private final List<Nic> nics;
+    private final ReadChain chain = new ReadChain();
     private final long spinNanos;
     private final IntConsumer takeNotice;
-    private final List<Reader> busy = new ArrayList<>();
+    private final List<SessionReader> busy = new ArrayList<>();
 
     IoThread(List<Nic> nics, long spinNanos) throws IOException {
+        this.nics = nics;
         this.spinNanos = spinNanos;
         takeNotice = nic -> nics.get(nic).takeNotice();
         mailbox = new Mailbox(nics.stream().mapToInt(Nic::channelDescriptor).toArray());
     }
 
     /** Drives a reader until it has nothing left to do. Call it from a task. */
-    void drive(Reader reader) {
+    void drive(SessionReader reader) {
         if (!busy.contains(reader)) {
             busy.add(reader);
         }
@@ -34,47 +35,57 @@ final class IoThread implements Runnable {
 
     @Override
     public void run() {
-        try (ReadChain chain = new ReadChain()) {
-            boolean worked = true;
-            long idleSince = 0;
-            while (!mailbox.closed()) {
-                boolean ranTasks = mailbox.runTasks();
-                if (work(chain) || ranTasks) {
-                    worked = true;
-                } else if (worked) {
-                    worked = false;
-                    idleSince = System.nanoTime();
-                } else if (System.nanoTime() - idleSince < spinNanos) {
-                    Thread.onSpinWait();
-                } else {
-                    sleep(chain);
-                    worked = true;
+        Throwable failure = null;
+        while (!mailbox.finished()) {
+            try {
+                if (failure != null) {
+                    nics.forEach(Nic::takeNotice);
+                    Shortage.report(failure);
+                    failure = null;
                 }
+                workUntilIdle();
+                sleep();
+            } catch (RuntimeException | Error e) {
+                // A reader that it touched has noted that, and fails its session at its next turn.
+                failure = e;
+                Shortage.pause();
             }
         }
-        mailbox.finish();
     }
 
-    private void sleep(ReadChain chain) {
+    private void workUntilIdle() {
+        boolean worked = true;
+        long idleSince = 0;
+        while (!mailbox.finished()) {
+            boolean ranTasks = mailbox.runTasks();
+            if (work() || ranTasks) {
+                worked = true;
+            } else if (worked) {
+                worked = false;
+                idleSince = System.nanoTime();
+            } else if (System.nanoTime() - idleSince < spinNanos) {
+                Thread.onSpinWait();
+            } else {
+                return;
+            }
+        }
+    }
+
+    private void sleep() {
         for (int i = 0; i < busy.size(); i++) {
             busy.get(i).arm();
         }
         // A completion that came before its queue was armed gives no notice.
-        if (!work(chain)) {
+        if (!work()) {
             mailbox.sleep(-1, takeNotice);
         }
     }
 
-    private boolean work(ReadChain chain) {
+    private boolean work() {
         boolean any = false;
         for (int i = busy.size() - 1; i >= 0; i--) {
-            Reader reader = busy.get(i);
-            try {
-                any |= reader.work(chain);
-            } catch (RuntimeException e) {
-                LOG.error("An RDMA session failed", e);
-                mailbox.post(() -> reader.fail(e.toString()));
-            }
+            SessionReader reader = busy.get(i);
+            any |= reader.work(chain);
             if (!reader.busy()) {
                 busy.remove(i);
             }

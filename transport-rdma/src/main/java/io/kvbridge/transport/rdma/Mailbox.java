@@ -1,83 +1,74 @@
 package io.kvbridge.transport.rdma;
 
-import io.kvbridge.transport.rdma.verbs.Waiter;
+import io.kvbridge.bindings.threads.Task;
+import io.kvbridge.bindings.threads.TaskQueue;
+import io.kvbridge.transport.rdma.verbs.PollSet;
 import java.io.IOException;
-import java.util.Queue;
-import java.util.concurrent.ConcurrentLinkedQueue;
 import java.util.function.IntConsumer;
-import org.slf4j.Logger;
-import org.slf4j.LoggerFactory;
 
 /** Carries tasks to one thread, which sleeps on it and on some descriptors. */
 final class Mailbox {
-    private static final Logger LOG = LoggerFactory.getLogger(Mailbox.class);
-
-    private final Queue<Runnable> tasks = new ConcurrentLinkedQueue<>();
-    private final Waiter waiter;
+    private final TaskQueue tasks = new TaskQueue();
+    private final PollSet pollSet;
     private boolean sleeping;
     private volatile boolean closed;
 
     Mailbox(int... descriptors) throws IOException {
-        waiter = new Waiter(descriptors);
+        pollSet = new PollSet(descriptors);
     }
 
-    /** False if it is closed. Otherwise the task will run. */
-    synchronized boolean post(Runnable task) {
+    /** False if it is closed. Otherwise the task will run. If it throws, the task was not queued. */
+    synchronized boolean post(Task task) {
         if (closed) {
             return false;
         }
-        tasks.add(task);
+        // The thread that this wakes needs the lock before it goes on, so it finds the task.
         wake();
+        tasks.add(task);
         return true;
     }
 
-    /** Refuses further tasks. The owner then calls {@link #finish}. */
+    /** Refuses further tasks. */
     synchronized void close() {
-        closed = true;
         wake();
+        closed = true;
     }
 
-    boolean closed() {
-        return closed;
+    /** Whether it is closed, and its last task has run. */
+    boolean finished() {
+        return closed && tasks.isEmpty();
     }
 
-    /** Returns whether there were any. */
+    /** As {@link TaskQueue#runAll}. */
     boolean runTasks() {
-        boolean any = false;
-        for (Runnable task = tasks.poll(); task != null; task = tasks.poll()) {
-            any = true;
-            try {
-                task.run();
-            } catch (RuntimeException e) {
-                LOG.error("A task of the rdma path failed", e);
-            }
-        }
-        return any;
+        return tasks.runAll();
     }
 
-    /** As {@link Waiter#await}, unless a task is waiting. */
+    /** As {@link PollSet#await}, unless a task is waiting. */
     void sleep(int millis, IntConsumer readable) {
         boolean idle;
         synchronized (this) {
             idle = tasks.isEmpty() && !closed;
             sleeping = idle;
         }
-        waiter.await(idle ? millis : 0, readable);
-        synchronized (this) {
-            sleeping = false;
+        try {
+            pollSet.await(idle ? millis : 0, readable);
+        } finally {
+            synchronized (this) {
+                sleeping = false;
+            }
         }
     }
 
-    /** Runs the last tasks, and frees it. */
-    void finish() {
-        runTasks();
-        waiter.close();
+    /** Call it once it is closed, and its thread has ended or never started. */
+    void free() {
+        pollSet.close();
     }
 
     private void wake() {
         if (sleeping) {
+            pollSet.wake();
             sleeping = false;
-            waiter.wake();
         }
     }
 }

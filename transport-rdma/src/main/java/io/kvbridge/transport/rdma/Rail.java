@@ -6,9 +6,9 @@ import io.kvbridge.transport.rdma.verbs.Port;
 import io.kvbridge.transport.rdma.verbs.QueuePair;
 
 /** An active port of this bridge, with the address chosen for it. Two are equal if a session could not tell them apart. */
-record Rail(Nic nic, int port, long maxMessageBytes, Endpoint endpoint) {
-    QueuePair.Route routeTo(Endpoint peer, RdmaOptions options) {
-        return new QueuePair.Route(
+record Rail(Nic nic, int port, long maxMessageBytes, RailAddress endpoint) {
+    QueuePair.Addressing addressingOf(RailAddress peer, RdmaOptions options) {
+        return new QueuePair.Addressing(
                 endpoint.gid().index(),
                 peer.gid(),
                 peer.lid(),

@@ -23,6 +23,10 @@ final class RdmaOptions {
 
     final String gidType;
     final String addressFamily;
+
+    /** Empty stands for all. */
+    final List<Subnet> subnets;
+
     final int mtuBytes;
     final int serviceLevel;
     final int trafficClass;
@@ -52,6 +56,7 @@ final class RdmaOptions {
         gidIndex = (int) number("gid-index", -1, 0, 255);
         gidType = choice("gid-type", AUTO, "roce-v2", "roce-v1");
         addressFamily = choice("address-family", AUTO, "ipv4", "ipv6");
+        subnets = subnets();
         mtuBytes = Integer.parseInt(choice("mtu", "4096", "2048", "1024", "512", "256"));
         serviceLevel = (int) number("service-level", 0, 0, 15);
         trafficClass = (int) number("traffic-class", 0, 0, 255);
@@ -97,6 +102,18 @@ final class RdmaOptions {
             throw refusal("devices", text, "a list such as mlx5_0,mlx5_1:1");
         }
         return entries;
+    }
+
+    private List<Subnet> subnets() {
+        String text = text("subnet");
+        if (text == null) {
+            return List.of();
+        }
+        try {
+            return Stream.of(text.split(",", -1)).map(Subnet::parse).toList();
+        } catch (IllegalArgumentException e) {
+            throw refusal("subnet", text, "a list such as 10.1.0.0/16,fd00::/64");
+        }
     }
 
     private long number(String name, long usual, long least, long most) {

@@ -1,9 +1,11 @@
 package io.kvbridge.transport.rdma;
 
 import io.kvbridge.UnavailableException;
+import io.kvbridge.bindings.Preload;
 import io.kvbridge.spi.CopyTraits;
 import io.kvbridge.spi.Transport;
 import io.kvbridge.spi.TransportProvider;
+import io.kvbridge.transport.rdma.verbs.Verbs;
 import java.io.IOException;
 import java.util.Map;
 import java.util.Set;
@@ -36,6 +38,11 @@ public final class RdmaProvider implements TransportProvider {
         } catch (IllegalArgumentException e) {
             throw new UnavailableException(String.valueOf(e.getMessage()));
         }
-        return RdmaPuller.start(parsed);
+        Verbs verbs = Verbs.load();
+        // Most hosts have the library and no device, and are spared the linking.
+        if (verbs.hasDevices()) {
+            Preload.from(RdmaProvider.class);
+        }
+        return new RdmaPuller(verbs, parsed);
     }
 }

@@ -1,13 +1,14 @@
 package io.kvbridge.transport.rdma;
 
+import io.kvbridge.bindings.threads.Shortage;
+import io.kvbridge.bindings.threads.TaskThread;
+import io.kvbridge.bindings.threads.TimedWait;
 import io.kvbridge.spi.Memory;
 import io.kvbridge.spi.Puller;
 import io.kvbridge.transport.rdma.verbs.Verbs;
 import java.io.IOException;
-import java.time.Duration;
 import java.util.List;
 import java.util.concurrent.TimeUnit;
-import java.util.concurrent.atomic.AtomicBoolean;
 import java.util.concurrent.locks.ReadWriteLock;
 import java.util.concurrent.locks.ReentrantReadWriteLock;
 import java.util.function.Consumer;
@@ -23,41 +24,48 @@ final class RdmaPuller implements Puller {
     private final Fabric fabric;
     private final Registrar registrar;
     private final RdmaSession.Shared shared;
-    private final List<Thread> threads;
+    private final Thread ioThread;
+    private final Thread eventThread;
 
     /** Shared by the calls that use the devices, so that closing does not free them underneath one. */
     private final ReadWriteLock devices = new ReentrantReadWriteLock();
 
-    private final AtomicBoolean closed = new AtomicBoolean();
+    private volatile boolean closed;
+    private boolean freed;
 
     private interface DeviceCall<T> {
         T call() throws IOException;
     }
 
-    private RdmaPuller(Verbs verbs, Fabric fabric, RdmaOptions options) throws IOException {
+    RdmaPuller(Verbs verbs, RdmaOptions options) throws IOException {
         this.verbs = verbs;
-        this.fabric = fabric;
-        registrar = new Registrar(fabric.nics(), options, verbs.hasDmaBuf());
-        IoThread io = new IoThread(fabric.nics(), options.spinNanos);
+        fabric = new Fabric(verbs, options);
+        IoThread io = null;
+        EventThread events = null;
         try {
-            shared = new RdmaSession.Shared(options, io, new Keeper(fabric), new LinkHistory());
-        } catch (IOException e) {
-            io.mailbox.finish();
+            registrar = new Registrar(fabric.nics(), options, verbs.hasDmaBuf());
+            io = new IoThread(fabric.nics(), options.spinNanos);
+            events = new EventThread(fabric);
+            shared = new RdmaSession.Shared(
+                    options, io, events, new TaskThread("kvbridge-rdma-connect"), new RailPairHistory());
+            ioThread = Thread.ofPlatform().daemon().name("kvbridge-rdma-io").unstarted(io);
+            eventThread =
+                    Thread.ofPlatform().daemon().name("kvbridge-rdma-events").unstarted(events);
+        } catch (IOException | RuntimeException | Error e) {
+            if (io != null) {
+                io.mailbox.free();
+            }
+            if (events != null) {
+                events.mailbox.free();
+            }
+            Shortage.outlast(fabric, Fabric::close);
             throw e;
         }
-        threads = List.of(
-                Thread.ofPlatform().daemon().name("kvbridge-rdma-io").start(io),
-                Thread.ofPlatform().daemon().name("kvbridge-rdma-keeper").start(shared.keeper()));
-    }
-
-    static RdmaPuller start(RdmaOptions options) throws IOException {
-        Verbs verbs = Verbs.load();
-        Fabric fabric = new Fabric(verbs, options);
         try {
-            fabric.survey().requireRails();
-            return new RdmaPuller(verbs, fabric, options);
-        } catch (IOException e) {
-            fabric.close();
+            ioThread.start();
+            eventThread.start();
+        } catch (OutOfMemoryError e) {
+            close();
             throw e;
         }
     }
@@ -90,12 +98,12 @@ final class RdmaPuller implements Puller {
     public Session open(boolean reads, Consumer<String> broken) throws IOException {
         return whileOpen(() -> {
             RdmaSession session = new RdmaSession(shared, fabric.survey().requireRails(), reads, broken);
-            shared.keeper().sessions().add(session);
             try {
+                shared.events().sessions().add(session);
                 session.create();
                 return session;
-            } catch (IOException | RuntimeException e) {
-                session.close(() -> {});
+            } catch (IOException | RuntimeException | Error e) {
+                session.close();
                 throw e;
             }
         });
@@ -104,63 +112,53 @@ final class RdmaPuller implements Puller {
     /** Queue pairs go first, then completion queues, the threads, regions and devices. What follows a stuck step is leaked. */
     @Override
     public void close() {
-        if (!closed.compareAndSet(false, true)) {
+        closed = true;
+        Shortage.outlast(this, RdmaPuller::free);
+    }
+
+    private synchronized void free() {
+        if (freed) {
             return;
         }
         long deadline = System.nanoTime() + CLOSE_NANOS;
-        boolean idle = within(deadline, nanos -> devices.writeLock().tryLock(nanos, TimeUnit.NANOSECONDS));
+        boolean idle = TimedWait.until(deadline, nanos -> devices.writeLock().tryLock(nanos, TimeUnit.NANOSECONDS));
         if (idle) {
             devices.writeLock().unlock();
         }
-        List<RdmaSession> sessions = List.copyOf(shared.keeper().sessions());
-        sessions.forEach(session -> session.close(() -> {}));
+        List<RdmaSession> sessions = List.copyOf(shared.events().sessions());
+        sessions.forEach(RdmaSession::close);
         for (RdmaSession session : sessions) {
-            idle &= within(deadline, session::awaitDestroyed);
+            idle &= TimedWait.until(deadline, session::awaitDestroyed);
         }
-        shared.io().mailbox.close();
-        shared.keeper().mailbox.close();
-        for (Thread thread : threads) {
-            idle &= within(deadline + CLOSE_NANOS / 4, nanos -> thread.join(Duration.ofNanos(nanos)));
-        }
+        idle &= stop(shared.io().mailbox, ioThread, deadline + CLOSE_NANOS / 4);
+        idle &= stop(shared.events().mailbox, eventThread, deadline + CLOSE_NANOS / 4);
         if (idle) {
             registrar.close();
             fabric.close();
         } else {
             LOG.warn("The RDMA devices stay open, because not all work on them is proven to have stopped");
         }
+        freed = true;
+    }
+
+    private static boolean stop(Mailbox mailbox, Thread thread, long deadline) {
+        mailbox.close();
+        boolean ended = TimedWait.join(thread, deadline);
+        if (ended) {
+            mailbox.free();
+        }
+        return ended;
     }
 
     private <T> T whileOpen(DeviceCall<T> call) throws IOException {
         devices.readLock().lock();
         try {
-            if (closed.get()) {
+            if (closed) {
                 throw new IOException("the rdma path is closed");
             }
             return call.call();
         } finally {
             devices.readLock().unlock();
-        }
-    }
-
-    private interface Wait {
-        boolean await(long nanos) throws InterruptedException;
-    }
-
-    /** An interrupt is kept for the caller, and does not cut the wait short. */
-    private static boolean within(long deadline, Wait wait) {
-        boolean interrupted = false;
-        try {
-            while (true) {
-                try {
-                    return wait.await(deadline - System.nanoTime());
-                } catch (InterruptedException e) {
-                    interrupted = true;
-                }
-            }
-        } finally {
-            if (interrupted) {
-                Thread.currentThread().interrupt();
-            }
         }
     }
 }

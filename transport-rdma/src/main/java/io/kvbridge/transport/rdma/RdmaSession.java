@@ -1,5 +1,8 @@
 package io.kvbridge.transport.rdma;
 
+import io.kvbridge.bindings.threads.Shortage;
+import io.kvbridge.bindings.threads.Task;
+import io.kvbridge.bindings.threads.TaskThread;
 import io.kvbridge.spi.Completion;
 import io.kvbridge.spi.Puller;
 import io.kvbridge.spi.RunPairs;
@@ -9,7 +12,8 @@ import java.net.ProtocolException;
 import java.util.ArrayList;
 import java.util.List;
 import java.util.Objects;
-import java.util.concurrent.CompletableFuture;
+import java.util.Set;
+import java.util.concurrent.ConcurrentHashMap;
 import java.util.concurrent.CountDownLatch;
 import java.util.concurrent.TimeUnit;
 import java.util.concurrent.atomic.AtomicBoolean;
@@ -20,15 +24,16 @@ import org.slf4j.Logger;
 import org.slf4j.LoggerFactory;
 
 /**
- * One end of a session. A worker creates and connects its queues, the I/O thread reads through them, and the keeper
- * destroys them, in that order.
+ * One end of a session. A worker creates and connects its queues, the I/O thread reads through them, and the event thread
+ * destroys them, in that order. Rail pairs that may not be wired are connected in the background, while it is in use.
  */
-final class RdmaSession implements Puller.Session, Reader.Listener {
+final class RdmaSession implements Puller.Session, SessionReader.Listener {
     private static final Logger LOG = LoggerFactory.getLogger(RdmaSession.class);
     private static final String CLOSED = "the RDMA session was closed";
 
     /** What the sessions of a bridge have in common. */
-    record Shared(RdmaOptions options, IoThread io, Keeper keeper, LinkHistory history) {}
+    record Shared(
+            RdmaOptions options, IoThread io, EventThread events, TaskThread connector, RailPairHistory history) {}
 
     private final Shared shared;
     private final List<Rail> rails;
@@ -36,17 +41,25 @@ final class RdmaSession implements Puller.Session, Reader.Listener {
     private final Consumer<String> broken;
     private final SessionQueues queues;
 
-    /** Held while queues are made, connected or destroyed. */
+    /** Held while queues are made, connected or destroyed. It guards {@link #unconnected}. */
     private final ReentrantLock changing = new ReentrantLock();
 
+    private final List<SessionQueues.PairEnd> unconnected = new ArrayList<>();
+    private final Set<Rail> connectedRails = ConcurrentHashMap.newKeySet();
+
+    // Made now, so that closing needs no memory.
+    private final Task abandonReads = new Task(this::abandonReads);
+    private final Task destroy = new Task(this::destroy);
+    private final Task connectNext = new Task(this::connectNext);
+
     private final AtomicBoolean replaced = new AtomicBoolean();
-    private final AtomicBoolean closed = new AtomicBoolean();
-    private final CompletableFuture<Boolean> fenced = new CompletableFuture<>();
     private final CountDownLatch destroyed = new CountDownLatch(1);
+    private volatile boolean closed;
     private volatile @Nullable SessionAddress address;
-    private volatile List<Rail> linkedRails = List.of();
-    private volatile @Nullable Reader reader;
-    private volatile List<Pull> awaitingFence = List.of();
+    private volatile @Nullable SessionReader reader;
+    private volatile List<RdmaRead> awaitingFence = List.of();
+    private volatile @Nullable Runnable readersStopped;
+    private boolean fenced;
     private boolean warned;
 
     RdmaSession(Shared shared, List<Rail> rails, boolean reads, Consumer<String> broken) {
@@ -71,9 +84,9 @@ final class RdmaSession implements Puller.Session, Reader.Listener {
         return rails;
     }
 
-    /** The rails that it would miss. Before it is connected there are none: a dead one will just not answer. */
-    List<Rail> linkedRails() {
-        return linkedRails;
+    /** The rails whose loss breaks it. Before it is connected there are none: a dead one will just not answer. */
+    Set<Rail> connectedRails() {
+        return connectedRails;
     }
 
     boolean owns(long queue) {
@@ -94,59 +107,128 @@ final class RdmaSession implements Puller.Session, Reader.Listener {
     public void connect(byte[] peerAddress) throws IOException {
         SessionAddress ours = Objects.requireNonNull(address);
         SessionAddress peer = SessionAddress.decode(peerAddress);
+        SessionAddress readerAddress = reads ? ours : peer;
+        SessionAddress sourceAddress = reads ? peer : ours;
         String refusal = "the rails here, " + ours.rails() + ", and the peer's, " + peer.rails()
                 + ", differ in protocol or address family; see rdma.gid-type and rdma.address-family";
-        List<Lane> lanes = new ArrayList<>();
         changing.lock();
         try {
-            for (Link link : reads ? Link.between(ours, peer) : Link.between(peer, ours)) {
-                requireOpen();
-                try {
-                    lanes.addAll(queues.connect(link, peer));
-                } catch (VerbsException e) {
-                    Endpoint near = ours.rails().get((reads ? link.reader() : link.source()).rail());
-                    Endpoint far = peer.rails().get((reads ? link.source() : link.reader()).rail());
-                    refusal = "cannot connect " + near + " to " + far + ": " + e.getMessage();
-                    leaveOut(near, far, refusal);
-                }
+            requireOpen();
+            int expected = 0;
+            for (RailPair pair : RailPair.between(readerAddress, sourceAddress)) {
+                int position = pair.expectedToConnect(readerAddress, sourceAddress) ? expected++ : unconnected.size();
+                unconnected.add(position, queues.endOf(pair, peer));
             }
-            if (lanes.isEmpty()) {
+            reader = reads && !unconnected.isEmpty()
+                    ? new SessionReader(queues.sendQueues(), shared.options, this)
+                    : null;
+            for (; !unconnected.isEmpty() && (expected > 0 || connectedRails.isEmpty()); expected--) {
+                requireOpen();
+                refusal = Objects.requireNonNullElse(connect(unconnected.removeFirst()), refusal);
+            }
+            if (connectedRails.isEmpty()) {
                 throw new IOException(refusal);
             }
-            linkedRails = lanes.stream().map(lane -> lane.rail).distinct().toList();
-            reader = reads ? new Reader(lanes, shared.options, this) : null;
+            if (!unconnected.isEmpty()) {
+                shared.connector.execute(connectNext);
+            }
         } finally {
             changing.unlock();
         }
     }
 
+    /** Returns why it failed, or null. */
+    private @Nullable String connect(SessionQueues.PairEnd end) throws VerbsException {
+        try {
+            queues.connect(end);
+        } catch (VerbsException e) {
+            if (e.shortage()) {
+                throw e;
+            }
+            String cause = "cannot connect " + end.rail().endpoint() + " to " + end.far() + ": " + e.getMessage();
+            shared.history.failedToConnect(end.rail().endpoint(), end.far());
+            leaveOut(end.rail().endpoint(), end.far(), cause);
+            tellReader(end, false);
+            return cause;
+        }
+        connectedRails.add(end.rail());
+        tellReader(end, true);
+        return null;
+    }
+
+    /** One pair at a time, so that sessions take turns on the thread, and a fence waits for one pair at most. */
+    private void connectNext() {
+        changing.lock();
+        try {
+            if (closed || unconnected.isEmpty()) {
+                return;
+            }
+            SessionQueues.PairEnd end = unconnected.removeFirst();
+            boolean wired = !shared.history.seemsUnwired(end.rail().endpoint(), end.far()) && connect(end) == null;
+            if (!wired) {
+                tellReader(end, false);
+            }
+            // A rail that reaches one of the peer's and not another is on a rail-only fabric, and reaches no more.
+            if (!wired && connectedRails.contains(end.rail())) {
+                unconnected.stream()
+                        .filter(other -> other.rail().equals(end.rail()))
+                        .forEach(other -> tellReader(other, false));
+                unconnected.removeIf(other -> other.rail().equals(end.rail()));
+            }
+            shared.connector.execute(connectNext);
+        } catch (VerbsException | RuntimeException | Error e) {
+            unconnected.clear();
+            Shortage.outlast(this, Shortage.describe(e), RdmaSession::replace);
+            Shortage.report(e);
+        } finally {
+            changing.unlock();
+        }
+    }
+
+    private void tellReader(SessionQueues.PairEnd end, boolean succeeded) {
+        SessionReader told = reader;
+        if (told != null) {
+            shared.io.mailbox.post(new Task(() -> told.connected(end.sendQueues(), succeeded)));
+        }
+    }
+
     @Override
     public Runnable pull(RunPairs runs, byte[] peerKey, Puller.Registration destination, Completion completion) {
-        Reader connected = Objects.requireNonNull(reader, "only the connected, reading end of a session can pull");
-        Pull pull;
+        SessionReader connected =
+                Objects.requireNonNull(reader, "only the connected, reading end of a session can pull");
         try {
-            pull = new Pull(runs, new RegionTable(peerKey), (RdmaRegistration) destination, completion);
-        } catch (ProtocolException e) {
-            completion.failed(String.valueOf(e.getMessage()));
+            return start(
+                    new RdmaRead(runs, new RegionTable(peerKey), (RdmaRegistration) destination, completion),
+                    connected);
+        } catch (ProtocolException | OutOfMemoryError e) {
+            completion.failed(Shortage.describe(e));
             completion.stopped();
-            return () -> {};
+            return Task.NOTHING;
         }
-        Runnable refuse = () -> {
-            pull.fail(CLOSED);
-            pull.stop();
-        };
-        Runnable start = () -> {
-            if (closed.get()) {
-                refuse.run();
+    }
+
+    /** Returns what cancels the read. If it throws, the read was not started. */
+    private Runnable start(RdmaRead read, SessionReader connected) {
+        Task start = new Task(() -> {
+            if (closed) {
+                refuse(read);
             } else {
-                connected.add(pull);
                 shared.io.drive(connected);
+                connected.add(read);
             }
-        };
+        });
+        Task cancelTask = new Task(() -> connected.cancel(read));
+        // Made before the read is handed over, since nothing may throw after that.
+        Runnable cancel = () -> shared.io.mailbox.post(cancelTask);
         if (!shared.io.mailbox.post(start)) {
-            refuse.run();
+            refuse(read);
         }
-        return () -> shared.io.mailbox.post(() -> connected.cancel(pull));
+        return cancel;
+    }
+
+    private static void refuse(RdmaRead read) {
+        read.fail(CLOSED);
+        read.stop();
     }
 
     @Override
@@ -155,62 +237,99 @@ final class RdmaSession implements Puller.Session, Reader.Listener {
     }
 
     @Override
-    public void close(Runnable readersStopped) {
-        fenced.thenRun(readersStopped).exceptionally(e -> {
-            LOG.error("The report of a closed RDMA session failed", e);
-            return null;
-        });
-        if (closed.compareAndSet(false, true)) {
-            // By way of the I/O thread, which must have let go of the queues before they are destroyed.
-            shared.io.mailbox.post(() -> {
-                Reader connected = reader;
-                awaitingFence = connected == null ? List.of() : connected.abandon(CLOSED);
-                shared.keeper.destroy(this);
-            });
+    public void close(Runnable onFenced) {
+        boolean already;
+        synchronized (this) {
+            already = fenced;
+            if (!already) {
+                readersStopped = onFenced;
+            }
+        }
+        if (already) {
+            onFenced.run();
+        }
+        close();
+    }
+
+    /** It goes by way of the I/O thread, which must have let go of the queues before they are destroyed. */
+    synchronized void close() {
+        if (!closed) {
+            shared.io.mailbox.post(abandonReads);
+            closed = true;
         }
     }
 
-    /** Asks the core for a fresh session, once. */
+    /** Asks the core for a fresh session, once. If it throws, it may be called again. */
     void replace(String cause) {
-        if (!closed.get() && replaced.compareAndSet(false, true)) {
-            LOG.info("Replacing an RDMA session: {}", cause);
-            broken.accept(cause);
+        if (!closed && replaced.compareAndSet(false, true)) {
+            try {
+                LOG.info("Replacing an RDMA session: {}", cause);
+                broken.accept(cause);
+            } catch (OutOfMemoryError e) {
+                replaced.set(false);
+                throw e;
+            }
         }
     }
 
-    /** On the keeper's thread. False if it has to be tried again. */
-    boolean tryDestroy() {
+    /** On the I/O thread, which may get here before {@link #close()} has marked the session closed. */
+    private void abandonReads() {
+        closed = true;
+        SessionReader connected = reader;
+        awaitingFence = connected == null ? List.of() : connected.abandon(CLOSED);
+        shared.events.mailbox.post(destroy);
+    }
+
+    /** On the event thread. It goes on trying for as long as it cannot. */
+    private void destroy() {
         if (!changing.tryLock()) {
-            return false;
+            shared.events.after(EventThread.RETRY_NANOS, destroy);
+            return;
         }
         try {
+            boolean proven;
             try {
-                queues.destroyQueuePairs();
+                proven = queues.destroyQueuePairs();
             } finally {
                 changing.unlock();
             }
-            awaitingFence.forEach(Pull::stop);
-            fenced.complete(true);
+            if (proven) {
+                giveProof();
+            } else {
+                LOG.warn("An RDMA device has had a fatal error, so nothing proves that its reads have stopped");
+            }
             queues.destroyCompletionQueues();
+            shared.events.sessions().remove(this);
             destroyed.countDown();
-            return true;
         } catch (VerbsException e) {
             if (!warned) {
-                warned = true;
                 LOG.warn("An RDMA session cannot be destroyed yet: {}", e.getMessage());
+                warned = true;
             }
-            return false;
+            shared.events.after(EventThread.RETRY_NANOS, destroy);
+        }
+    }
+
+    private void giveProof() {
+        awaitingFence.forEach(RdmaRead::stop);
+        synchronized (this) {
+            fenced = true;
+        }
+        Runnable waiting = readersStopped;
+        if (waiting != null) {
+            waiting.run();
+            readersStopped = null;
         }
     }
 
     @Override
-    public void answered(Lane lane) {
-        shared.history.answered(lane.rail.endpoint(), lane.peer);
+    public void answered(SendQueue sendQueue) {
+        shared.history.answered(sendQueue.rail.endpoint(), sendQueue.peer);
     }
 
     @Override
-    public void unreachable(Lane lane, String cause) {
-        leaveOut(lane.rail.endpoint(), lane.peer, cause);
+    public void unreachable(SendQueue sendQueue, String cause) {
+        leaveOut(sendQueue.rail.endpoint(), sendQueue.peer, cause);
     }
 
     @Override
@@ -218,17 +337,18 @@ final class RdmaSession implements Puller.Session, Reader.Listener {
         replace(cause);
     }
 
-    private void leaveOut(Endpoint near, Endpoint far, String cause) {
+    private void leaveOut(RailAddress near, RailAddress far, String cause) {
         if (shared.history.everAnswered(near, far)) {
-            LOG.warn("Leaving out a link: {}", cause);
-            shared.keeper.after(shared.options.rejoinNanos, () -> replace("trying " + near + " to " + far + " again"));
+            LOG.warn("Leaving out a rail pair: {}", cause);
+            shared.events.after(
+                    shared.options.rejoinNanos, new Task(() -> replace("trying " + near + " to " + far + " again")));
         } else {
-            LOG.debug("Leaving out a link: {}", cause);
+            LOG.debug("Leaving out a rail pair: {}", cause);
         }
     }
 
     private void requireOpen() throws IOException {
-        if (closed.get()) {
+        if (closed) {
             throw new IOException(CLOSED);
         }
     }

@@ -1,17 +1,25 @@
 package io.kvbridge.transport.rdma;
 
+import io.kvbridge.bindings.Libc;
+import io.kvbridge.bindings.Numa;
+import io.kvbridge.bindings.threads.Shortage;
 import io.kvbridge.spi.Device;
 import io.kvbridge.spi.Memory;
-import io.kvbridge.transport.rdma.verbs.Linux;
 import io.kvbridge.transport.rdma.verbs.MemoryRegion;
 import io.kvbridge.transport.rdma.verbs.Nic;
 import io.kvbridge.transport.rdma.verbs.VerbsException;
 import java.io.IOException;
 import java.io.UncheckedIOException;
 import java.util.ArrayList;
+import java.util.Comparator;
+import java.util.Iterator;
 import java.util.List;
 import java.util.Set;
 import java.util.concurrent.ConcurrentHashMap;
+import java.util.stream.Collectors;
+import java.util.stream.IntStream;
+import java.util.stream.Stream;
+import org.jspecify.annotations.Nullable;
 import org.slf4j.Logger;
 import org.slf4j.LoggerFactory;
 
@@ -52,6 +60,8 @@ final class Registrar implements AutoCloseable {
                 }
                 return register(memory, method);
             } catch (IOException e) {
+                // A pool keeps its method for life, so a passing shortage must not choose it.
+                Shortage.ruleOut(e);
                 refusals.add(method + ": " + e.getMessage());
             }
         }
@@ -73,72 +83,103 @@ final class Registrar implements AutoCloseable {
 
     private RdmaRegistration register(Memory memory, String method) throws IOException {
         List<Memory.Span> spans = cut(memory);
-        List<List<MemoryRegion>> regions = new ArrayList<>();
-        int[] distances = new int[nics.size()];
-        IOException refusal = new IOException("every RDMA device has had a fatal error");
-        for (Nic nic : nics) {
-            List<MemoryRegion> onNic = List.of();
-            try {
-                onNic = nic.dead() ? onNic : registerOn(nic, memory.device(), spans, method);
-            } catch (IOException e) {
-                long bytes = spans.stream().mapToLong(Memory.Span::bytes).sum();
-                refusal = new IOException(
-                        "cannot register " + bytes + " bytes with " + nic.name() + ": " + e.getMessage(), e);
-                // A GPU may be out of one NIC's reach. Host memory never is, and doing without that NIC would hide a
-                // limit.
-                if (memory.onHost()) {
-                    regions.forEach(Registrar::undo);
-                    throw refusal;
-                }
-                LOG.debug("{}", refusal.getMessage());
-            }
-            distances[regions.size()] = onNic.isEmpty() ? RegionTable.ABSENT : distance(nic, memory, spans);
-            regions.add(onNic);
-        }
-        if (regions.stream().allMatch(List::isEmpty)) {
-            throw refusal;
-        }
-        RdmaRegistration registration = new RdmaRegistration(memory, method, spans, regions, distances, open::remove);
-        open.add(registration);
-        return registration;
-    }
-
-    private List<MemoryRegion> registerOn(Nic nic, Device device, List<Memory.Span> spans, String method)
-            throws IOException {
-        List<MemoryRegion> regions = new ArrayList<>();
+        List<List<MemoryRegion>> regions = Stream.<List<MemoryRegion>>generate(ArrayList::new)
+                .limit(nics.size())
+                .toList();
         try {
-            for (Memory.Span span : spans) {
-                regions.add(
-                        method.equals(DMA_BUF)
-                                ? registerDmaBuf(nic, device, span)
-                                : MemoryRegion.of(nic, span.address(), span.bytes(), options.relaxedOrdering));
+            int[] distances = new int[nics.size()];
+            for (int nic = 0; !memory.onHost() && nic < distances.length; nic++) {
+                distances[nic] = distance(nics.get(nic), memory, spans);
             }
-            return regions;
-        } catch (IOException | RuntimeException e) {
-            undo(regions);
+            // The window through which NICs reach a GPU (BAR1) can run out, so the nearest go first.
+            List<Integer> candidates = IntStream.range(0, nics.size())
+                    .filter(nic -> !nics.get(nic).dead())
+                    .boxed()
+                    .sorted(Comparator.comparingInt(nic -> distances[nic]))
+                    .collect(Collectors.toCollection(ArrayList::new));
+            if (candidates.isEmpty()) {
+                throw new IOException("every RDMA device has had a fatal error");
+            }
+            List<String> leftOut = new ArrayList<>();
+            for (Memory.Span span : spans) {
+                registerSpan(memory, span, method, candidates, regions, leftOut);
+            }
+            leftOut.forEach(cause -> LOG.warn("A NIC will carry no copies of a GPU pool: {}", cause));
+            for (int nic = 0; nic < distances.length; nic++) {
+                distances[nic] =
+                        regions.get(nic).isEmpty() ? RegionTable.ABSENT : distance(nics.get(nic), memory, spans);
+            }
+            RdmaRegistration registration =
+                    new RdmaRegistration(memory, method, spans, regions, distances, open::remove);
+            Shortage.outlast(open, registration, Set::add);
+            return registration;
+        } catch (IOException | RuntimeException | Error e) {
+            Shortage.outlast(regions, all -> all.forEach(Registrar::undo));
             throw e;
         }
     }
 
-    private MemoryRegion registerDmaBuf(Nic nic, Device device, Memory.Span span) throws IOException {
-        if (!hasDmaBuf) {
+    /**
+     * Registers one span with each candidate. One that refuses GPU memory stops being a candidate, unless it is the
+     * last.
+     */
+    private void registerSpan(
+            Memory memory,
+            Memory.Span span,
+            String method,
+            List<Integer> candidates,
+            List<List<MemoryRegion>> regions,
+            List<String> leftOut)
+            throws IOException {
+        if (method.equals(DMA_BUF) && !hasDmaBuf) {
             throw new IOException("libibverbs is older than rdma-core 34");
         }
-        Device.DmaBuf exported = device.exportDmaBuf(span.address(), span.bytes());
+        // One export serves every NIC, because NVIDIA's driver maps each export into BAR1 anew.
+        Device.DmaBuf exported =
+                method.equals(DMA_BUF) ? memory.device().exportDmaBuf(span.address(), span.bytes()) : null;
         try {
-            return MemoryRegion.ofDmaBuf(
-                    nic,
-                    exported.descriptor(),
-                    exported.offset(),
-                    span.address(),
-                    span.bytes(),
-                    options.relaxedOrdering);
+            for (Iterator<Integer> each = candidates.iterator(); each.hasNext(); ) {
+                int index = each.next();
+                Nic nic = nics.get(index);
+                try {
+                    Shortage.outlast(regions.get(index), regionOn(nic, span, exported), List::add);
+                } catch (VerbsException e) {
+                    long bytes =
+                            cut(memory).stream().mapToLong(Memory.Span::bytes).sum();
+                    String cause = "cannot register " + bytes + " bytes with " + nic.name() + ": " + e.getMessage();
+                    // A GPU may be out of one NIC's reach. Host memory never is, and doing without that NIC would hide
+                    // a limit.
+                    if (memory.onHost() || candidates.size() == 1) {
+                        throw new IOException(cause, e);
+                    }
+                    Shortage.ruleOut(e);
+                    undo(regions.get(index));
+                    each.remove();
+                    leftOut.add(cause);
+                }
+            }
         } finally {
-            Linux.close(exported.descriptor());
+            if (exported != null) {
+                Libc.close(exported.descriptor());
+            }
         }
     }
 
-    /** The memory's ranges, each within the devices' limit. A region of host memory may cover planes that touch. */
+    private MemoryRegion regionOn(Nic nic, Memory.Span span, Device.@Nullable DmaBuf exported) throws VerbsException {
+        return exported == null
+                ? MemoryRegion.of(nic, span.address(), span.bytes(), options.relaxedOrdering)
+                : MemoryRegion.ofDmaBuf(
+                        nic,
+                        exported.descriptor(),
+                        exported.offset(),
+                        span.address(),
+                        span.bytes(),
+                        options.relaxedOrdering);
+    }
+
+    /**
+     * The memory's ranges, each within the devices' limit. A region of host memory may cover planes that touch.
+     */
     private List<Memory.Span> cut(Memory memory) {
         List<Memory.Span> joined = new ArrayList<>();
         for (Memory.Span span : memory.spans()) {
@@ -158,24 +199,24 @@ final class Registrar implements AutoCloseable {
         return pieces;
     }
 
-    private static int distance(Nic nic, Memory memory, List<Memory.Span> spans) {
+    private static int distance(Nic nic, Memory memory, List<Memory.Span> spans) throws IOException {
         if (!memory.onHost()) {
             String pciAddress = memory.device().identity().get("pciAddress");
             return pciAddress == null ? Topology.FAR : Topology.distanceToGpu(nic.sysfs(), pciAddress);
         }
         // Registering has placed every page. Memory whose ends lie on different nodes is near no NIC.
-        int node = Linux.nodeOf(spans.getFirst().address());
+        int node = Numa.nodeOf(spans.getFirst().address());
         Memory.Span last = spans.getLast();
-        return node == Linux.nodeOf(last.address() + last.bytes() - 1)
+        return node == Numa.nodeOf(last.address() + last.bytes() - 1)
                 ? Topology.distanceToNode(nic.sysfs(), node)
                 : Topology.FAR;
     }
 
     /** No peer has learnt these keys, so a region that will not go is only a leak. */
     private static void undo(List<MemoryRegion> regions) {
-        for (MemoryRegion region : regions) {
+        for (; !regions.isEmpty(); regions.removeLast()) {
             try {
-                region.close();
+                regions.getLast().close();
             } catch (VerbsException e) {
                 LOG.warn("Memory stays registered: {}", e.getMessage());
             }

@@ -16,9 +16,9 @@ import java.util.List;
 /**
  * What one end of a session tells the other: its rails, and the queue pairs that it has made on each.
  *
- * @param pairsAll whether it asks for links between subnets even where there are links within them
+ * @param pairsAll whether it asks for rail pairs between subnets even where there are rail pairs within them
  */
-record SessionAddress(boolean pairsAll, List<Endpoint> rails, List<List<QueuePair.Identity>> queuePairs) {
+record SessionAddress(boolean pairsAll, List<RailAddress> rails, List<List<QueuePair.Identity>> queuePairs) {
     private static final int VERSION = 1;
 
     byte[] encode() throws IOException {
@@ -62,7 +62,7 @@ record SessionAddress(boolean pairsAll, List<Endpoint> rails, List<List<QueuePai
     }
 
     @SuppressWarnings("EnumOrdinal")
-    private static void write(Endpoint rail, DataOutputStream out) throws IOException {
+    private static void write(RailAddress rail, DataOutputStream out) throws IOException {
         out.writeUTF(rail.name());
         out.writeByte(rail.nic());
         out.writeByte(rail.gid().index());
@@ -78,9 +78,9 @@ record SessionAddress(boolean pairsAll, List<Endpoint> rails, List<List<QueuePai
     }
 
     @SuppressWarnings("EnumOrdinal")
-    private static Endpoint read(DataInputStream in) throws IOException {
+    private static RailAddress read(DataInputStream in) throws IOException {
         Gid.Type[] types = Gid.Type.values();
-        return new Endpoint(
+        return new RailAddress(
                 // It goes into messages and logs.
                 in.readUTF().replaceAll("[^\\w.:-]", "?"),
                 in.readUnsignedByte(),

@@ -1,5 +1,6 @@
 package io.kvbridge.transport.rdma;
 
+import io.kvbridge.bindings.threads.Shortage;
 import io.kvbridge.transport.rdma.verbs.CompletionQueue;
 import io.kvbridge.transport.rdma.verbs.Nic;
 import io.kvbridge.transport.rdma.verbs.QueuePair;
@@ -17,7 +18,12 @@ final class SessionQueues {
     private final boolean reads;
     private final List<CompletionQueue> completions = new ArrayList<>();
     private final List<List<QueuePair>> queuePairs = new ArrayList<>();
+    private final List<SendQueue> sendQueues = new ArrayList<>();
+    private boolean unprovable;
     private final Set<Long> addresses = ConcurrentHashMap.newKeySet();
+
+    /** One end of a rail pair: its queue pairs, and those of the other end that they face. */
+    record PairEnd(Rail rail, RailAddress far, List<SendQueue> sendQueues, List<QueuePair.Identity> peers) {}
 
     SessionQueues(List<Rail> rails, RdmaOptions options, boolean reads) {
         this.rails = rails;
@@ -29,14 +35,13 @@ final class SessionQueues {
     SessionAddress create() throws VerbsException {
         for (Rail rail : rails) {
             // After an error every request completes, signalled or not, and an overrun would lose the cause.
-            CompletionQueue queue = new CompletionQueue(rail.nic(), perRail() * depth(rail));
-            completions.add(queue);
+            CompletionQueue queue = keep(completions, new CompletionQueue(rail.nic(), perRail() * depth(rail)));
             addresses.add(queue.address());
             List<QueuePair> made = new ArrayList<>();
             queuePairs.add(made);
             while (made.size() < perRail()) {
-                made.add(new QueuePair(rail.nic(), rail.port(), queue, depth(rail)));
-                addresses.add(made.getLast().address());
+                addresses.add(keep(made, new QueuePair(rail.nic(), rail.port(), queue, depth(rail)))
+                        .address());
             }
         }
         return new SessionAddress(
@@ -47,23 +52,35 @@ final class SessionQueues {
                         .toList());
     }
 
-    /** Connects this end of one link, and returns its lanes. */
-    List<Lane> connect(Link link, SessionAddress peer) throws VerbsException {
-        Link.End ours = reads ? link.reader() : link.source();
-        Link.End theirs = reads ? link.source() : link.reader();
+    /** This end of one rail pair, not yet connected. */
+    PairEnd endOf(RailPair pair, SessionAddress peer) {
+        RailPair.End ours = reads ? pair.reader() : pair.source();
+        RailPair.End theirs = reads ? pair.source() : pair.reader();
         Rail rail = rails.get(ours.rail());
-        Endpoint endpoint = peer.rails().get(theirs.rail());
-        List<Lane> lanes = new ArrayList<>();
-        for (int i = 0; i < link.lanes(); i++) {
+        RailAddress far = peer.rails().get(theirs.rail());
+        List<SendQueue> own = new ArrayList<>();
+        for (int i = 0; i < pair.sendQueues(); i++) {
             QueuePair queuePair = queuePairs.get(ours.rail()).get(ours.firstQueuePair() + i);
-            queuePair.connect(
-                    peer.queuePairs().get(theirs.rail()).get(theirs.firstQueuePair() + i),
-                    rail.routeTo(endpoint, options),
-                    options.partitionIndex,
-                    !reads);
-            lanes.add(new Lane(rail, endpoint, queuePair, completions.get(ours.rail()), depth(rail)));
+            own.add(new SendQueue(rail, far, queuePair, completions.get(ours.rail()), depth(rail)));
         }
-        return lanes;
+        sendQueues.addAll(own);
+        int first = theirs.firstQueuePair();
+        return new PairEnd(rail, far, own, peer.queuePairs().get(theirs.rail()).subList(first, first + own.size()));
+    }
+
+    /** Those of every {@link #endOf}. */
+    List<SendQueue> sendQueues() {
+        return sendQueues;
+    }
+
+    /** It blocks for a second if the other rail is out of reach. */
+    void connect(PairEnd end) throws VerbsException {
+        for (int i = 0; i < end.sendQueues.size(); i++) {
+            end.sendQueues
+                    .get(i)
+                    .queuePair
+                    .connect(end.peers.get(i), end.rail.addressingOf(end.far, options), options.partitionIndex, !reads);
+        }
     }
 
     /** Any thread may ask. */
@@ -71,13 +88,17 @@ final class SessionQueues {
         return addresses.contains(queue);
     }
 
-    /** The fence. If one queue pair will not go it still destroys the others, and may be called again. */
-    void destroyQueuePairs() throws VerbsException {
+    /**
+     * The fence. If one queue pair will not go it still destroys the others, throws, and may be called again.
+     *
+     * @return false if a device that has had a fatal error may still be moving bytes, which nothing can disprove
+     */
+    boolean destroyQueuePairs() throws VerbsException {
         VerbsException refusal = null;
         for (List<QueuePair> onRail : queuePairs) {
             for (Iterator<QueuePair> each = onRail.iterator(); each.hasNext(); ) {
                 try {
-                    each.next().close();
+                    destroy(each.next());
                     each.remove();
                 } catch (VerbsException e) {
                     refusal = e;
@@ -87,6 +108,25 @@ final class SessionQueues {
         if (refusal != null) {
             throw refusal;
         }
+        return !unprovable;
+    }
+
+    @SuppressWarnings("ReferenceEquality")
+    private void destroy(QueuePair queuePair) throws VerbsException {
+        if (queuePair.mayMoveBytes() && queuePair.nic().dead()) {
+            // A source cannot tell whether its peer has reads in flight.
+            unprovable |= !reads
+                    || sendQueues.stream().anyMatch(each -> each.queuePair == queuePair && each.bytesInFlight() > 0);
+        } else if (queuePair.mayMoveBytes()) {
+            queuePair.reset();
+        }
+        queuePair.close();
+    }
+
+    /** Waits for memory if need be, since an object that is in no list would never be destroyed. */
+    private static <T> T keep(List<T> list, T made) {
+        Shortage.outlast(list, made, List::add);
+        return made;
     }
 
     void destroyCompletionQueues() throws VerbsException {
@@ -95,7 +135,7 @@ final class SessionQueues {
         }
     }
 
-    /** Enough that each link has two, where every rail is linked to as many. */
+    /** Enough that each rail pair has two, where the peer has as many rails and all are paired. */
     private int perRail() {
         return options.queuePairs > 0 ? options.queuePairs : Math.clamp(2L * rails.size(), 8, 64);
     }

@@ -1,5 +1,7 @@
 package io.kvbridge.transport.rdma;
 
+import io.kvbridge.bindings.Numa;
+import io.kvbridge.bindings.threads.Shortage;
 import java.io.IOException;
 import java.nio.file.Files;
 import java.nio.file.Path;
@@ -15,8 +17,8 @@ final class Topology {
 
     private Topology() {}
 
-    /** In {@code nic}, here and below, is the device's folder: {@code /sys/class/infiniband/mlx5_0}. */
-    static int distanceToGpu(Path nic, String pciAddress) {
+    /** Here and below, {@code nic} is the device's folder: {@code /sys/class/infiniband/mlx5_0}. */
+    static int distanceToGpu(Path nic, String pciAddress) throws IOException {
         try {
             Path sys = nic.resolve("../../..").normalize();
             Path gpu = sys.resolve("bus/pci/devices", pciAddress.toLowerCase(Locale.ROOT))
@@ -30,14 +32,15 @@ final class Topology {
             if (String.valueOf(shared.getFileName()).startsWith("pci")) {
                 return SAME_HOST_BRIDGE;
             }
-            return shared.toString().contains("/pci") ? SAME_SWITCH : distanceToNode(nic, nodeOf(gpu));
+            return shared.toString().contains("/pci") ? SAME_SWITCH : distanceToNode(nic, Numa.nodeOf(gpu));
         } catch (IOException e) {
+            Shortage.ruleOut(e);
             return FAR;
         }
     }
 
-    static int distanceToNode(Path nic, int node) {
-        return node >= 0 && node == nodeOf(nic.resolve("device")) ? SAME_NODE : FAR;
+    static int distanceToNode(Path nic, int node) throws IOException {
+        return node >= 0 && node == Numa.nodeOf(nic.resolve("device")) ? SAME_NODE : FAR;
     }
 
     static String driverOf(Path nic) {
@@ -46,15 +49,6 @@ final class Topology {
         } catch (IOException e) {
             // Soft-RoCE has no device of its own, and names the network interface that it runs on instead.
             return Files.exists(nic.resolve("parent")) ? "rxe" : "unknown";
-        }
-    }
-
-    private static int nodeOf(Path device) {
-        try {
-            return Integer.parseInt(
-                    Files.readString(device.resolve("numa_node")).strip());
-        } catch (IOException | NumberFormatException e) {
-            return -1;
         }
     }
 }

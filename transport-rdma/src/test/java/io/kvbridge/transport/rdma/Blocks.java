@@ -3,6 +3,7 @@ package io.kvbridge.transport.rdma;
 import io.kvbridge.spi.Device;
 import io.kvbridge.spi.Memory;
 import io.kvbridge.spi.Runs;
+import java.io.IOException;
 import java.lang.foreign.Arena;
 import java.lang.foreign.MemorySegment;
 import java.lang.reflect.InvocationHandler;
@@ -32,14 +33,24 @@ final class Blocks {
 
     /** A device that only says what it is, and otherwise has the SPI's defaults. */
     static Device device(String kind, Map<String, String> identity) {
+        return device(kind, identity, "index", _ -> 0);
+    }
+
+    /** The same, with one more method. */
+    static Device device(String kind, Map<String, String> identity, String name, Body body) {
         return (Device) Proxy.newProxyInstance(
                 Blocks.class.getClassLoader(),
                 new Class<?>[] {Device.class},
                 (proxy, method, arguments) -> switch (method.getName()) {
                     case "kind" -> kind;
                     case "identity" -> identity;
+                    case String called when called.equals(name) -> body.call(arguments);
                     default -> InvocationHandler.invokeDefault(proxy, method, arguments);
                 });
+    }
+
+    interface Body {
+        Object call(Object[] arguments) throws IOException;
     }
 
     Blocks random() {

@@ -6,13 +6,17 @@ import static org.junit.jupiter.api.Assertions.assertThrows;
 import static org.junit.jupiter.api.Assertions.assertTrue;
 
 import io.kvbridge.UnavailableException;
+import io.kvbridge.bindings.Libc;
+import io.kvbridge.spi.Device;
 import io.kvbridge.spi.Puller;
 import io.kvbridge.spi.Runs;
 import java.io.IOException;
+import java.lang.reflect.Proxy;
 import java.nio.file.Files;
 import java.nio.file.Path;
 import java.util.List;
 import java.util.Map;
+import java.util.concurrent.atomic.AtomicInteger;
 import java.util.stream.IntStream;
 import org.junit.jupiter.api.Test;
 import org.junit.jupiter.params.ParameterizedTest;
@@ -95,7 +99,9 @@ final class RailsTest extends OnTheDouble {
 
         VerbsDouble.set("fatal", 0b10);
         awaitBroken(pair, "double1 has had a fatal error");
-        pair.connect();
+        // The source's end can never be proven stopped now, so it is not waited for.
+        pair.serving.close(() -> {});
+        pair = new Pair(pair.source, pair.reader);
 
         pair.assertCopies();
         assertEquals(0, VerbsDouble.count("bytes1"));
@@ -126,7 +132,7 @@ final class RailsTest extends OnTheDouble {
 
         String failure = pair.pull(runs, runs).awaitStop();
 
-        assertTrue(failure.startsWith("no link reaches the peer"), failure);
+        assertTrue(failure.startsWith("no rail pair reaches the peer"), failure);
         assertEquals(0, VerbsDouble.count("reads"));
     }
 
@@ -176,5 +182,30 @@ final class RailsTest extends OnTheDouble {
         Files.writeString(folder.resolve("numa_node"), node + "\n");
         Files.createDirectories(sysfs.resolve(link).getParent());
         Files.createSymbolicLink(sysfs.resolve(link), folder);
+    }
+
+    @Test
+    void aGpuPoolIsExportedOnceAndTheNearestNicGetsTheLastOfBar1() throws IOException {
+        place("class/infiniband/double0/device", "pci0000:80/0000:80:01.0/0000:81:00.0", 1);
+        place("class/infiniband/double1/device", "pci0000:10/0000:10:02.0/0000:19:00.0", 0);
+        place("bus/pci/devices/0000:1a:00.0", "pci0000:10/0000:10:01.0/0000:1a:00.0", 0);
+        AtomicInteger exports = new AtomicInteger();
+        Device plain = Blocks.device("cuda", Map.of("pciAddress", "0000:1a:00.0"));
+        Device gpu = (Device) Proxy.newProxyInstance(
+                Device.class.getClassLoader(), new Class<?>[] {Device.class}, (_, method, arguments) -> {
+                    if (!method.getName().equals("exportDmaBuf")) {
+                        return method.invoke(plain, arguments);
+                    }
+                    exports.incrementAndGet();
+                    return new Device.DmaBuf(Libc.sealedMemoryFile("dma-buf", 4096), 0);
+                });
+        VerbsDouble.set("dma_buf_left", 1);
+
+        RegionTable keys = new RegionTable(
+                start().register(new Blocks(gpu, 1, 1, 4096).memory).key());
+
+        assertEquals(1, exports.get());
+        assertEquals(RegionTable.ABSENT, keys.distance(0));
+        assertEquals(Topology.SAME_HOST_BRIDGE, keys.distance(1));
     }
 }

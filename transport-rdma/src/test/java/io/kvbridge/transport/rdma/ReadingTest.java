@@ -117,7 +117,7 @@ final class ReadingTest extends OnTheDouble {
                 "the I/O threads sleep",
                 () -> Thread.getAllStackTraces().entrySet().stream()
                         .filter(thread -> thread.getKey().getName().equals("kvbridge-rdma-io"))
-                        .allMatch(thread -> Arrays.toString(thread.getValue()).contains("Waiter.await")));
+                        .allMatch(thread -> Arrays.toString(thread.getValue()).contains("PollSet.await")));
         VerbsDouble.set("reads_left", -1);
 
         assertNull(heard.awaitStop());

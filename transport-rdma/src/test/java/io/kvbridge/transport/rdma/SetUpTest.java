@@ -99,7 +99,7 @@ final class SetUpTest extends OnTheDouble {
     @Test
     void aRegistrationThatFailsHalfWayNamesMemlockAndIsUndone() throws IOException {
         Puller puller = start("region-bytes=4096");
-        VerbsDouble.set("regions_left", 6);
+        VerbsDouble.set("regions_left", 5);
 
         IOException refusal =
                 assertThrows(IOException.class, () -> puller.register(new Blocks(Blocks.HOST, 1, 4, 4096).memory));

@@ -23,9 +23,7 @@ final class VerbsDouble {
 
     static boolean available() {
         return library != null
-                || (System.getProperty("os.name").equals("Linux")
-                        && System.getProperty("os.arch").equals("amd64")
-                        && Cc.finds("verbs", "infiniband/verbs.h"));
+                || (System.getProperty("os.name").equals("Linux") && Cc.finds("verbs", "infiniband/verbs.h"));
     }
 
     static synchronized NativeDouble load() throws IOException {

@@ -41,24 +41,6 @@ public class verbs_h extends verbs_h$shared {
     public static int ENOMEM() {
         return ENOMEM;
     }
-    private static final int O_NONBLOCK = (int)2048L;
-    /**
-     * {@snippet lang=c :
-     * #define O_NONBLOCK 2048
-     * }
-     */
-    public static int O_NONBLOCK() {
-        return O_NONBLOCK;
-    }
-    private static final int F_SETFL = (int)4L;
-    /**
-     * {@snippet lang=c :
-     * #define F_SETFL 4
-     * }
-     */
-    public static int F_SETFL() {
-        return F_SETFL;
-    }
     private static final int POLLIN = (int)1L;
     /**
      * {@snippet lang=c :
@@ -397,6 +379,15 @@ public class verbs_h extends verbs_h$shared {
      */
     public static int IBV_QP_DEST_QPN() {
         return IBV_QP_DEST_QPN;
+    }
+    private static final int IBV_QPS_RESET = (int)0L;
+    /**
+     * {@snippet lang=c :
+     * enum ibv_qp_state.IBV_QPS_RESET = 0
+     * }
+     */
+    public static int IBV_QPS_RESET() {
+        return IBV_QPS_RESET;
     }
     private static final int IBV_QPS_INIT = (int)1L;
     /**
@@ -1788,6 +1779,69 @@ public class verbs_h extends verbs_h$shared {
         }
     }
 
+    private static class ibv_query_qp {
+        public static final FunctionDescriptor DESC = FunctionDescriptor.of(
+            verbs_h.C_INT,
+            verbs_h.C_POINTER,
+            verbs_h.C_POINTER,
+            verbs_h.C_INT,
+            verbs_h.C_POINTER
+        );
+
+        public static final MemorySegment ADDR = SYMBOL_LOOKUP.findOrThrow("ibv_query_qp");
+
+        public static final MethodHandle HANDLE = Linker.nativeLinker().downcallHandle(ADDR, DESC);
+    }
+
+    /**
+     * Function descriptor for:
+     * {@snippet lang=c :
+     * int ibv_query_qp(struct ibv_qp *qp, struct ibv_qp_attr *attr, int attr_mask, struct ibv_qp_init_attr *init_attr)
+     * }
+     */
+    public static FunctionDescriptor ibv_query_qp$descriptor() {
+        return ibv_query_qp.DESC;
+    }
+
+    /**
+     * Downcall method handle for:
+     * {@snippet lang=c :
+     * int ibv_query_qp(struct ibv_qp *qp, struct ibv_qp_attr *attr, int attr_mask, struct ibv_qp_init_attr *init_attr)
+     * }
+     */
+    public static MethodHandle ibv_query_qp$handle() {
+        return ibv_query_qp.HANDLE;
+    }
+
+    /**
+     * Address for:
+     * {@snippet lang=c :
+     * int ibv_query_qp(struct ibv_qp *qp, struct ibv_qp_attr *attr, int attr_mask, struct ibv_qp_init_attr *init_attr)
+     * }
+     */
+    public static MemorySegment ibv_query_qp$address() {
+        return ibv_query_qp.ADDR;
+    }
+
+    /**
+     * {@snippet lang=c :
+     * int ibv_query_qp(struct ibv_qp *qp, struct ibv_qp_attr *attr, int attr_mask, struct ibv_qp_init_attr *init_attr)
+     * }
+     */
+    public static int ibv_query_qp(MemorySegment qp, MemorySegment attr, int attr_mask, MemorySegment init_attr) {
+        var mh$ = ibv_query_qp.HANDLE;
+        try {
+            if (TRACE_DOWNCALLS) {
+                traceDowncall("ibv_query_qp", qp, attr, attr_mask, init_attr);
+            }
+            return (int)mh$.invokeExact(qp, attr, attr_mask, init_attr);
+        } catch (Error | RuntimeException ex) {
+           throw ex;
+        } catch (Throwable ex$) {
+           throw new AssertionError("should not reach here", ex$);
+        }
+    }
+
     private static class ibv_destroy_qp {
         public static final FunctionDescriptor DESC = FunctionDescriptor.of(
             verbs_h.C_INT,
@@ -2230,66 +2284,6 @@ public class verbs_h extends verbs_h$shared {
            throw new AssertionError("should not reach here", ex$);
         }
     }
-
-    private static class close {
-        public static final FunctionDescriptor DESC = FunctionDescriptor.of(
-            verbs_h.C_INT,
-            verbs_h.C_INT
-        );
-
-        public static final MemorySegment ADDR = SYMBOL_LOOKUP.findOrThrow("close");
-
-        public static final MethodHandle HANDLE = Linker.nativeLinker().downcallHandle(ADDR, DESC);
-    }
-
-    /**
-     * Function descriptor for:
-     * {@snippet lang=c :
-     * extern int close(int __fd)
-     * }
-     */
-    public static FunctionDescriptor close$descriptor() {
-        return close.DESC;
-    }
-
-    /**
-     * Downcall method handle for:
-     * {@snippet lang=c :
-     * extern int close(int __fd)
-     * }
-     */
-    public static MethodHandle close$handle() {
-        return close.HANDLE;
-    }
-
-    /**
-     * Address for:
-     * {@snippet lang=c :
-     * extern int close(int __fd)
-     * }
-     */
-    public static MemorySegment close$address() {
-        return close.ADDR;
-    }
-
-    /**
-     * {@snippet lang=c :
-     * extern int close(int __fd)
-     * }
-     */
-    public static int close(int __fd) {
-        var mh$ = close.HANDLE;
-        try {
-            if (TRACE_DOWNCALLS) {
-                traceDowncall("close", __fd);
-            }
-            return (int)mh$.invokeExact(__fd);
-        } catch (Error | RuntimeException ex) {
-           throw ex;
-        } catch (Throwable ex$) {
-           throw new AssertionError("should not reach here", ex$);
-        }
-    }
     private static final int IBV_QPF_GRH_REQUIRED = (int)1L;
     /**
      * {@snippet lang=c :
@@ -2298,33 +2292,6 @@ public class verbs_h extends verbs_h$shared {
      */
     public static int IBV_QPF_GRH_REQUIRED() {
         return IBV_QPF_GRH_REQUIRED;
-    }
-    private static final int MPOL_F_NODE = (int)1L;
-    /**
-     * {@snippet lang=c :
-     * #define MPOL_F_NODE 1
-     * }
-     */
-    public static int MPOL_F_NODE() {
-        return MPOL_F_NODE;
-    }
-    private static final int MPOL_F_ADDR = (int)2L;
-    /**
-     * {@snippet lang=c :
-     * #define MPOL_F_ADDR 2
-     * }
-     */
-    public static int MPOL_F_ADDR() {
-        return MPOL_F_ADDR;
-    }
-    private static final int SYS_get_mempolicy = (int)239L;
-    /**
-     * {@snippet lang=c :
-     * #define SYS_get_mempolicy 239
-     * }
-     */
-    public static int SYS_get_mempolicy() {
-        return SYS_get_mempolicy;
     }
 }
 

@@ -476,6 +476,68 @@ public class ze_h extends ze_h$shared {
         }
     }
 
+    private static class zeDriverGetExtensionProperties {
+        public static final FunctionDescriptor DESC = FunctionDescriptor.of(
+            ze_h.C_INT,
+            ze_h.C_POINTER,
+            ze_h.C_POINTER,
+            ze_h.C_POINTER
+        );
+
+        public static final MemorySegment ADDR = SYMBOL_LOOKUP.findOrThrow("zeDriverGetExtensionProperties");
+
+        public static final MethodHandle HANDLE = Linker.nativeLinker().downcallHandle(ADDR, DESC);
+    }
+
+    /**
+     * Function descriptor for:
+     * {@snippet lang=c :
+     * ze_result_t zeDriverGetExtensionProperties(ze_driver_handle_t hDriver, uint32_t *pCount, ze_driver_extension_properties_t *pExtensionProperties)
+     * }
+     */
+    public static FunctionDescriptor zeDriverGetExtensionProperties$descriptor() {
+        return zeDriverGetExtensionProperties.DESC;
+    }
+
+    /**
+     * Downcall method handle for:
+     * {@snippet lang=c :
+     * ze_result_t zeDriverGetExtensionProperties(ze_driver_handle_t hDriver, uint32_t *pCount, ze_driver_extension_properties_t *pExtensionProperties)
+     * }
+     */
+    public static MethodHandle zeDriverGetExtensionProperties$handle() {
+        return zeDriverGetExtensionProperties.HANDLE;
+    }
+
+    /**
+     * Address for:
+     * {@snippet lang=c :
+     * ze_result_t zeDriverGetExtensionProperties(ze_driver_handle_t hDriver, uint32_t *pCount, ze_driver_extension_properties_t *pExtensionProperties)
+     * }
+     */
+    public static MemorySegment zeDriverGetExtensionProperties$address() {
+        return zeDriverGetExtensionProperties.ADDR;
+    }
+
+    /**
+     * {@snippet lang=c :
+     * ze_result_t zeDriverGetExtensionProperties(ze_driver_handle_t hDriver, uint32_t *pCount, ze_driver_extension_properties_t *pExtensionProperties)
+     * }
+     */
+    public static int zeDriverGetExtensionProperties(MemorySegment hDriver, MemorySegment pCount, MemorySegment pExtensionProperties) {
+        var mh$ = zeDriverGetExtensionProperties.HANDLE;
+        try {
+            if (TRACE_DOWNCALLS) {
+                traceDowncall("zeDriverGetExtensionProperties", hDriver, pCount, pExtensionProperties);
+            }
+            return (int)mh$.invokeExact(hDriver, pCount, pExtensionProperties);
+        } catch (Error | RuntimeException ex) {
+           throw ex;
+        } catch (Throwable ex$) {
+           throw new AssertionError("should not reach here", ex$);
+        }
+    }
+
     private static class zeDeviceGet {
         public static final FunctionDescriptor DESC = FunctionDescriptor.of(
             ze_h.C_INT,
@@ -615,6 +677,15 @@ public class ze_h extends ze_h$shared {
      */
     public static int ZE_COMMAND_QUEUE_GROUP_PROPERTY_FLAG_COMPUTE() {
         return ZE_COMMAND_QUEUE_GROUP_PROPERTY_FLAG_COMPUTE;
+    }
+    private static final int ZE_COMMAND_QUEUE_GROUP_PROPERTY_FLAG_COPY = (int)2L;
+    /**
+     * {@snippet lang=c :
+     * enum _ze_command_queue_group_property_flag_t.ZE_COMMAND_QUEUE_GROUP_PROPERTY_FLAG_COPY = 2
+     * }
+     */
+    public static int ZE_COMMAND_QUEUE_GROUP_PROPERTY_FLAG_COPY() {
+        return ZE_COMMAND_QUEUE_GROUP_PROPERTY_FLAG_COPY;
     }
 
     private static class zeDeviceGetCommandQueueGroupProperties {
@@ -2315,6 +2386,70 @@ public class ze_h extends ze_h$shared {
            throw new AssertionError("should not reach here", ex$);
         }
     }
+
+    private static class zeVirtualMemGetAccessAttribute {
+        public static final FunctionDescriptor DESC = FunctionDescriptor.of(
+            ze_h.C_INT,
+            ze_h.C_POINTER,
+            ze_h.C_POINTER,
+            ze_h.C_LONG,
+            ze_h.C_POINTER,
+            ze_h.C_POINTER
+        );
+
+        public static final MemorySegment ADDR = SYMBOL_LOOKUP.findOrThrow("zeVirtualMemGetAccessAttribute");
+
+        public static final MethodHandle HANDLE = Linker.nativeLinker().downcallHandle(ADDR, DESC);
+    }
+
+    /**
+     * Function descriptor for:
+     * {@snippet lang=c :
+     * ze_result_t zeVirtualMemGetAccessAttribute(ze_context_handle_t hContext, const void *ptr, size_t size, ze_memory_access_attribute_t *access, size_t *outSize)
+     * }
+     */
+    public static FunctionDescriptor zeVirtualMemGetAccessAttribute$descriptor() {
+        return zeVirtualMemGetAccessAttribute.DESC;
+    }
+
+    /**
+     * Downcall method handle for:
+     * {@snippet lang=c :
+     * ze_result_t zeVirtualMemGetAccessAttribute(ze_context_handle_t hContext, const void *ptr, size_t size, ze_memory_access_attribute_t *access, size_t *outSize)
+     * }
+     */
+    public static MethodHandle zeVirtualMemGetAccessAttribute$handle() {
+        return zeVirtualMemGetAccessAttribute.HANDLE;
+    }
+
+    /**
+     * Address for:
+     * {@snippet lang=c :
+     * ze_result_t zeVirtualMemGetAccessAttribute(ze_context_handle_t hContext, const void *ptr, size_t size, ze_memory_access_attribute_t *access, size_t *outSize)
+     * }
+     */
+    public static MemorySegment zeVirtualMemGetAccessAttribute$address() {
+        return zeVirtualMemGetAccessAttribute.ADDR;
+    }
+
+    /**
+     * {@snippet lang=c :
+     * ze_result_t zeVirtualMemGetAccessAttribute(ze_context_handle_t hContext, const void *ptr, size_t size, ze_memory_access_attribute_t *access, size_t *outSize)
+     * }
+     */
+    public static int zeVirtualMemGetAccessAttribute(MemorySegment hContext, MemorySegment ptr, long size, MemorySegment access, MemorySegment outSize) {
+        var mh$ = zeVirtualMemGetAccessAttribute.HANDLE;
+        try {
+            if (TRACE_DOWNCALLS) {
+                traceDowncall("zeVirtualMemGetAccessAttribute", hContext, ptr, size, access, outSize);
+            }
+            return (int)mh$.invokeExact(hContext, ptr, size, access, outSize);
+        } catch (Error | RuntimeException ex) {
+           throw ex;
+        } catch (Throwable ex$) {
+           throw new AssertionError("should not reach here", ex$);
+        }
+    }
     private static final int ZE_RELAXED_ALLOCATION_LIMITS_EXP_FLAG_MAX_SIZE = (int)1L;
     /**
      * {@snippet lang=c :
@@ -2829,6 +2964,15 @@ public class ze_h extends ze_h$shared {
         } catch (Throwable ex$) {
            throw new AssertionError("should not reach here", ex$);
         }
+    }
+    private static final int ZE_STRUCTURE_TYPE_EXTERNAL_MEMMAP_SYSMEM_EXT_DESC = (int)131127L;
+    /**
+     * {@snippet lang=c :
+     * enum <anonymous>.ZE_STRUCTURE_TYPE_EXTERNAL_MEMMAP_SYSMEM_EXT_DESC = 131127
+     * }
+     */
+    public static int ZE_STRUCTURE_TYPE_EXTERNAL_MEMMAP_SYSMEM_EXT_DESC() {
+        return ZE_STRUCTURE_TYPE_EXTERNAL_MEMMAP_SYSMEM_EXT_DESC;
     }
 }
 

@@ -6,7 +6,9 @@ import static java.lang.foreign.ValueLayout.ADDRESS;
 import static java.lang.foreign.ValueLayout.JAVA_BYTE;
 import static java.lang.foreign.ValueLayout.JAVA_LONG;
 
+import io.kvbridge.bindings.Libc;
 import io.kvbridge.bindings.generated.nixl.nixl_capi_agent_config_s;
+import io.kvbridge.bindings.threads.Shortage;
 import io.kvbridge.spi.Memory;
 import java.io.IOException;
 import java.lang.foreign.Arena;
@@ -14,14 +16,23 @@ import java.lang.foreign.MemorySegment;
 import java.util.Map;
 import java.util.UUID;
 import java.util.function.ToIntFunction;
+import org.jspecify.annotations.Nullable;
 
-/** One native agent with one backend. One thread uses it at a time, and closes its requests and lists before it. */
+/**
+ * One native agent with one backend. One thread uses it at a time, and releases its prepared lists before it
+ * closes it.
+ */
 final class Agent implements AutoCloseable {
     /** How long the progress thread sleeps unless an event wakes it. At 0 it spins. */
     private static final long PROGRESS_DELAY_MICROS = 100_000;
 
+    /** The head of the list of requests that are not released. */
+    @Nullable
+    ReadRequest newestRequest;
+
     private final MemorySegment handle;
     private boolean closed;
+    private int destroyStatus;
 
     private Agent(MemorySegment handle) {
         this.handle = handle;
@@ -32,8 +43,12 @@ final class Agent implements AutoCloseable {
         return "kvbridge-" + UUID.randomUUID();
     }
 
-    /** @param answers whether it answers peers by itself, on a thread of NIXL's; otherwise it works only when called */
+    /**
+     * @param answers whether it answers peers by itself, on a thread of NIXL's; otherwise it works only when called
+     */
     static Agent create(String name, Backend backend, boolean answers) throws IOException {
+        // UCX may abort if it runs out of descriptors or threads half way.
+        Shortage.requireHeadroom();
         try (Arena arena = Arena.ofConfined()) {
             MemorySegment config = nixl_capi_agent_config_s.allocate(arena);
             nixl_capi_agent_config_s.enable_prog_thread(config, answers);
@@ -48,7 +63,7 @@ final class Agent implements AutoCloseable {
                     out -> nixl_capi_create_configured_agent(arena.allocateFrom(name), config, out)));
             try {
                 agent.addBackend(backend, arena);
-            } catch (IOException e) {
+            } catch (IOException | RuntimeException | Error e) {
                 agent.close();
                 throw e;
             }
@@ -64,7 +79,7 @@ final class Agent implements AutoCloseable {
     }
 
     void register(Regions regions) throws IOException {
-        String advice = regions.place().gpu()
+        String advice = regions.location().gpu()
                 ? "GPU memory; its backend needs support for this kind of GPU"
                 : "host memory; over RDMA, raise the memlock limit (ulimit -l)";
         withList(
@@ -95,7 +110,7 @@ final class Agent implements AutoCloseable {
             try {
                 return blob.get(ADDRESS, 0).reinterpret(bytes.get(JAVA_LONG, 0)).toArray(JAVA_BYTE);
             } finally {
-                Libc.free(blob.get(ADDRESS, 0));
+                Libc.free(blob.get(JAVA_LONG, 0));
             }
         }
     }
@@ -106,10 +121,12 @@ final class Agent implements AutoCloseable {
             MemorySegment blob = arena.allocateFrom(JAVA_BYTE, metadata);
             MemorySegment name = Status.pointer(
                     "load the peer's metadata", out -> nixl_capi_load_remote_md(handle(), blob, metadata.length, out));
-            String loaded = Libc.text(name);
-            Libc.free(name);
-            if (!loaded.equals(peer)) {
-                throw new IOException("the peer's NIXL metadata names another agent than expected");
+            try {
+                if (!Libc.text(name.address()).equals(peer)) {
+                    throw new IOException("the peer's NIXL metadata names another agent than expected");
+                }
+            } finally {
+                Libc.free(name.address());
             }
         }
     }
@@ -121,13 +138,20 @@ final class Agent implements AutoCloseable {
         }
     }
 
-    /** Once this has returned normally, nothing that the agent started moves a byte, except copies queued on a GPU. */
+    /**
+     * Once this has returned normally, nothing that the agent started moves a byte, except copies queued on a GPU.
+     */
     @Override
     public void close() throws IOException {
         if (!closed) {
+            while (newestRequest != null) {
+                newestRequest.release();
+            }
+            destroyStatus = nixl_capi_destroy_agent(handle);
             closed = true;
-            Status.check(nixl_capi_destroy_agent(handle), "destroy an agent");
         }
+        // A destroy that failed cannot be tried again, and must not pass for a success when this is called again.
+        Status.check(destroyStatus, "destroy an agent");
     }
 
     private void addBackend(Backend backend, Arena arena) throws IOException {
@@ -150,12 +174,12 @@ final class Agent implements AutoCloseable {
 
     private static void withList(Regions regions, String attempt, ToIntFunction<MemorySegment> call)
             throws IOException {
-        Place place = regions.place();
-        MemorySegment list = Status.pointer(attempt, out -> nixl_capi_create_reg_dlist(place.memoryType(), out));
+        MemoryLocation location = regions.location();
+        MemorySegment list = Status.pointer(attempt, out -> nixl_capi_create_reg_dlist(location.memoryType(), out));
         try {
             for (Memory.Span span : regions.spans()) {
                 Status.check(
-                        nixl_capi_reg_dlist_add_desc(list, span.address(), span.bytes(), place.device(), NULL, 0),
+                        nixl_capi_reg_dlist_add_desc(list, span.address(), span.bytes(), location.device(), NULL, 0),
                         attempt);
             }
             Status.check(call.applyAsInt(list), attempt);

@@ -30,6 +30,8 @@ record Backend(String plugin, Map<String, String> parameters, boolean tcpAllowed
         // NIXL asks for endpoints that survive a peer's failure. Without this setting UCX offers none over shared
         // memory, and two agents on one host could meet only through a NIC or tcp. Later entries override earlier ones.
         List<String> config = new ArrayList<>(List.of("MM_ERROR_HANDLING=y"));
+        // With its registration cache, UCX would leave a retired pool pinned, and its keys valid.
+        config.add("RCACHE_ENABLE=n");
         if (!options.allowTcp()) {
             config.add(TLS + "^tcp");
         }
@@ -70,7 +72,7 @@ record Backend(String plugin, Map<String, String> parameters, boolean tcpAllowed
     }
 
     /** What to check when a peer's metadata does not load. */
-    String routeAdvice() {
+    String connectionAdvice() {
         return plugin.equals(UCX) && !tcpAllowed
                 ? "without tcp, UCX needs RDMA or a shared host (see " + NixlOptions.ALLOW_TCP + ")"
                 : "both sides need the backend " + plugin + " and a route in common";

@@ -4,15 +4,15 @@ import io.kvbridge.bindings.generated.nixl.nixl_h;
 import java.io.IOException;
 import java.lang.foreign.MemorySegment;
 
-/** A native list of ranges in one place. NIXL copies what it needs of it, so it lives only while a request is made. */
+/** A native list of ranges in one location. NIXL copies what it needs of it, so it lives only while a request is made. */
 final class DescriptorList implements AutoCloseable {
     private final MemorySegment handle;
     private final long device;
 
-    DescriptorList(Place place) throws IOException {
+    DescriptorList(MemoryLocation location) throws IOException {
         handle = Status.pointer(
-                "make a descriptor list", out -> nixl_h.nixl_capi_create_xfer_dlist(place.memoryType(), out));
-        device = place.device();
+                "make a descriptor list", out -> nixl_h.nixl_capi_create_xfer_dlist(location.memoryType(), out));
+        device = location.device();
     }
 
     void add(long address, long bytes) throws IOException {

@@ -1,9 +1,13 @@
 package io.kvbridge.transport.nixl.internal;
 
 import static java.lang.foreign.ValueLayout.ADDRESS;
+import static java.lang.foreign.ValueLayout.JAVA_LONG;
 
 import io.kvbridge.UnavailableException;
+import io.kvbridge.bindings.Libc;
+import io.kvbridge.bindings.MissingLibraryException;
 import io.kvbridge.bindings.NativeLibrary;
+import io.kvbridge.bindings.Preload;
 import io.kvbridge.bindings.generated.nixl.nixl_h;
 import java.io.IOException;
 import java.lang.foreign.Arena;
@@ -18,73 +22,91 @@ import org.jspecify.annotations.Nullable;
 
 /** Finds and loads {@code libnixl_capi.so}, and checks that it has the ABI that our header declares. */
 final class NixlLibrary {
-    private static final String FIX = "install NIXL and name its libnixl_capi.so in KVBRIDGE_NIXL_LIBRARY";
+    static final String FILE = "libnixl_capi.so";
 
-    /** The ABI has no version call. This function comes with the proposed C API that changes the agent's config. */
+    private static final String FIX =
+            "install NIXL's wheel (pip install nixl), or name its libnixl_capi.so in KVBRIDGE_NIXL_LIBRARY";
+
+    /**
+     * The ABI has no version call. This function comes with the proposed C API that changes the agent's config.
+     */
     private static final String LATER_ABI = "nixl_capi_mem_free";
 
     private static boolean environmentReady;
 
     private NixlLibrary() {}
 
-    static synchronized NativeLibrary load(@Nullable String named) throws UnavailableException {
-        String file = named != null ? named : NativeLibrary.chosenFile("nixl", "libnixl_capi.so");
+    /** @throws IOException other than {@link UnavailableException} if a shortage kept it from loading this time */
+    static synchronized NativeLibrary load(@Nullable String named) throws IOException {
+        String file = named != null ? named : NativeLibrary.chosenFile("nixl", "");
+        if (System.getProperty("os.name").equals("Linux")) {
+            checkNativeAccess();
+            prepareEnvironment();
+        }
+        NativeLibrary library;
         try {
-            if (System.getProperty("os.name").equals("Linux")) {
-                checkNativeAccess();
-                prepareEnvironment();
-            }
-            NativeLibrary library = NativeLibrary.load(nixl_h.class, file, Set.of(), FIX);
+            library = file.isEmpty() ? search() : NativeLibrary.load(nixl_h.class, file, Set.of(), FIX);
             if (file.contains("/") && !Files.isSameFile(Path.of(file), library.file())) {
-                throw new IOException(
+                throw new UnavailableException(
                         "this JVM has already loaded " + library.file() + ", and cannot also use " + file);
             }
-            checkAbi(library);
-            return library;
         } catch (NoSuchFileException e) {
             throw new UnavailableException("there is no " + e.getFile() + "; " + FIX);
-        } catch (IOException e) {
+        } catch (MissingLibraryException e) {
             throw new UnavailableException(String.valueOf(e.getMessage()));
+        }
+        Preload.from(NixlProvider.class);
+        checkAbi(library);
+        return library;
+    }
+
+    private static NativeLibrary search() throws IOException {
+        try {
+            return NativeLibrary.load(nixl_h.class, FILE, Set.of(), FIX);
+        } catch (MissingLibraryException e) {
+            return NativeLibrary.load(
+                    nixl_h.class, Wheels.find().orElseThrow(() -> e).toString(), Set.of(), FIX);
         }
     }
 
-    /** Asks before {@link Libc} is touched, because a class that fails to initialize stays broken. */
+    /** Asks first, so that the message can name both modules that need it. */
     private static void checkNativeAccess() throws IOException {
         try {
             var _ = Linker.nativeLinker().downcallHandle(FunctionDescriptor.ofVoid());
         } catch (IllegalCallerException e) {
-            throw new IOException(
-                    "the JVM denies native access; start it with --enable-native-access="
-                            + (NixlLibrary.class.getModule().isNamed()
-                                    ? "io.kvbridge.bindings,io.kvbridge.transport.nixl"
-                                    : "ALL-UNNAMED"),
-                    e);
+            throw new UnavailableException("the JVM denies native access; start it with --enable-native-access="
+                    + (NixlLibrary.class.getModule().isNamed()
+                            ? "io.kvbridge.bindings,io.kvbridge.transport.nixl"
+                            : "ALL-UNNAMED"));
         }
     }
 
-    /** UCX reads these as it is loaded. It would take over SIGSEGV, which the JVM relies on, and log to standard output. */
+    /**
+     * UCX reads these as it is loaded. It would take over SIGSEGV, which the JVM relies on, and log to standard
+     * output.
+     */
     private static void prepareEnvironment() throws IOException {
-        environmentReady = environmentReady
-                || (Libc.setenv("UCX_HANDLE_ERRORS", "none", true)
-                        && Libc.setenv("UCX_ERROR_SIGNALS", "", true)
-                        && Libc.setenv("UCX_DEBUG_SIGNO", "0", true)
-                        && Libc.setenv("UCX_LOG_FILE", "stderr", false));
         if (!environmentReady) {
-            throw new IOException("setenv failed, so UCX would take over the JVM's signals");
+            Libc.setenv("UCX_HANDLE_ERRORS", "none", true);
+            Libc.setenv("UCX_ERROR_SIGNALS", "", true);
+            Libc.setenv("UCX_DEBUG_SIGNO", "0", true);
+            Libc.setenv("UCX_LOG_FILE", "stderr", false);
+            environmentReady = true;
         }
     }
 
     private static void checkAbi(NativeLibrary library) throws IOException {
         if (library.has(LATER_ABI)) {
-            throw new IOException(library.file() + " has a later C ABI than NIXL 1.4's (it exports " + LATER_ABI
-                    + "), with another agent config; use NIXL 1.4");
+            throw new UnavailableException(library.file() + " has a later C ABI than NIXL 1.4's (it exports "
+                    + LATER_ABI + "), with another agent config; use NIXL 1.4 or 1.5");
         }
         if (nixl_h.nixl_capi_is_stub()) {
-            throw new IOException(library.file() + " is NIXL's stub, which moves nothing; " + FIX);
+            throw new UnavailableException(library.file() + " is NIXL's stub, which moves nothing; " + FIX);
         }
         if (!memoryTypeName(nixl_h.NIXL_CAPI_MEM_DRAM()).equals("DRAM")
                 || !memoryTypeName(nixl_h.NIXL_CAPI_MEM_VRAM()).equals("VRAM")) {
-            throw new IOException(library.file() + " numbers its memory types unlike NIXL 1.4; use NIXL 1.4");
+            throw new UnavailableException(
+                    library.file() + " numbers its memory types unlike NIXL 1.4; use NIXL 1.4 or 1.5");
         }
     }
 
@@ -92,7 +114,7 @@ final class NixlLibrary {
         try (Arena arena = Arena.ofConfined()) {
             MemorySegment name = arena.allocate(ADDRESS);
             Status.check(nixl_h.nixl_capi_mem_type_to_string(type, name), "name a memory type");
-            return Libc.text(name.get(ADDRESS, 0));
+            return Libc.text(name.get(JAVA_LONG, 0));
         }
     }
 }

@@ -16,6 +16,7 @@ record NixlOptions(
         String backend,
         Map<String, String> backendParameters,
         boolean allowTcp,
+        boolean spareAgent,
         int readers,
         long windowBytes,
         long minRunBytes) {
@@ -23,22 +24,20 @@ record NixlOptions(
     static final String BACKEND = "nixl.backend";
     static final String BACKEND_PARAMETERS = "nixl.backend-parameters";
     static final String ALLOW_TCP = "nixl.allow-tcp";
+    static final String SPARE_AGENT = "nixl.spare-agent";
     static final String READERS = "nixl.readers";
     static final String WINDOW_BYTES = "nixl.window-bytes";
     static final String MIN_RUN_BYTES = "nixl.min-run-bytes";
     static final Set<String> NAMES =
-            Set.of(LIBRARY, BACKEND, BACKEND_PARAMETERS, ALLOW_TCP, READERS, WINDOW_BYTES, MIN_RUN_BYTES);
+            Set.of(LIBRARY, BACKEND, BACKEND_PARAMETERS, ALLOW_TCP, SPARE_AGENT, READERS, WINDOW_BYTES, MIN_RUN_BYTES);
 
     static NixlOptions parse(Map<String, String> options) throws UnavailableException {
-        String allowTcp = options.getOrDefault(ALLOW_TCP, "false").strip();
-        if (!allowTcp.equalsIgnoreCase("true") && !allowTcp.equalsIgnoreCase("false")) {
-            throw new UnavailableException(ALLOW_TCP + " must be true or false, not '" + allowTcp + "'");
-        }
         return new NixlOptions(
                 options.get(LIBRARY),
                 options.getOrDefault(BACKEND, Backend.UCX).strip(),
                 parameters(options.getOrDefault(BACKEND_PARAMETERS, "")),
-                Boolean.parseBoolean(allowTcp),
+                flag(options, ALLOW_TCP, false),
+                flag(options, SPARE_AGENT, true),
                 (int) number(options, READERS, 2, 1, 64),
                 number(options, WINDOW_BYTES, 32 << 20, 1, 1 << 30),
                 number(options, MIN_RUN_BYTES, 2048, 0, 1 << 20));
@@ -56,6 +55,14 @@ record NixlOptions(
             }
         }
         return Map.copyOf(parameters);
+    }
+
+    private static boolean flag(Map<String, String> options, String name, boolean usual) throws UnavailableException {
+        String text = options.getOrDefault(name, Boolean.toString(usual)).strip();
+        if (!text.equalsIgnoreCase("true") && !text.equalsIgnoreCase("false")) {
+            throw new UnavailableException(name + " must be true or false, not '" + text + "'");
+        }
+        return Boolean.parseBoolean(text);
     }
 
     private static long number(Map<String, String> options, String name, long usual, long least, long most)

@@ -1,5 +1,6 @@
 package io.kvbridge.transport.nixl.internal;
 
+import io.kvbridge.bindings.Libc;
 import io.kvbridge.bindings.NativeLibrary;
 import io.kvbridge.spi.CopyTraits;
 import io.kvbridge.spi.Transport;

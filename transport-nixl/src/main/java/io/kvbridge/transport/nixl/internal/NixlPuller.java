@@ -2,6 +2,8 @@ package io.kvbridge.transport.nixl.internal;
 
 import io.kvbridge.UnavailableException;
 import io.kvbridge.bindings.NativeLibrary;
+import io.kvbridge.bindings.threads.Shortage;
+import io.kvbridge.bindings.threads.TimedWait;
 import io.kvbridge.spi.ExitWatch;
 import io.kvbridge.spi.Memory;
 import io.kvbridge.spi.ProcessIdentity;
@@ -13,10 +15,8 @@ import java.util.Collections;
 import java.util.Comparator;
 import java.util.List;
 import java.util.Set;
-import java.util.concurrent.CompletableFuture;
 import java.util.concurrent.ConcurrentHashMap;
-import java.util.concurrent.Executors;
-import java.util.concurrent.ScheduledExecutorService;
+import java.util.concurrent.CountDownLatch;
 import java.util.concurrent.TimeUnit;
 import java.util.concurrent.locks.ReentrantLock;
 import java.util.function.Consumer;
@@ -37,26 +37,31 @@ final class NixlPuller implements Puller {
     private final NativeLibrary library;
     private final Backend backend;
     private final NixlOptions options;
-    private final List<Reader> readers;
+    private final AgentSupply agents;
+    private final List<ReaderThread> readers;
     private final Set<PlainAgent> plainAgents = ConcurrentHashMap.newKeySet();
     private final byte[] address;
     private final ProcessIdentity self = ProcessIdentity.current();
-    private final ScheduledExecutorService exitThread = Executors.newSingleThreadScheduledExecutor(
-            Thread.ofPlatform().name("kvbridge-nixl-exits").daemon().factory());
-    private final ExitWatch exits = new ExitWatch(exitThread);
+    private final ExitWatch exits = new ExitWatch("kvbridge-nixl-exits");
 
     private final ReentrantLock servingLock = new ReentrantLock();
     private final Agent serving;
-    private final List<Regions> served = new ArrayList<>();
+    private final List<NixlRegistration> served = new ArrayList<>();
     private volatile boolean closed;
 
     NixlPuller(NativeLibrary library, Backend backend, NixlOptions options) throws IOException {
         this.library = library;
         this.backend = backend;
         this.options = options;
+        agents = new AgentSupply(backend, options.spareAgent());
+        readers = IntStream.range(0, options.readers())
+                .mapToObj(index -> new ReaderThread(index, agents))
+                .toList();
         try {
             serving = Agent.create(Agent.freshName(), backend, true);
         } catch (IOException e) {
+            // NIXL does not say why it failed.
+            Shortage.ruleOut(e);
             throw new UnavailableException(String.valueOf(e.getMessage()));
         }
         try {
@@ -65,10 +70,10 @@ final class NixlPuller implements Puller {
             serving.close();
             throw new UnavailableException(
                     e.getMessage() + "; " + backend.plugin() + " must be a backend that reaches peers");
+        } catch (RuntimeException | Error e) {
+            serving.close();
+            throw e;
         }
-        readers = IntStream.range(0, options.readers())
-                .mapToObj(index -> new Reader(index, backend))
-                .toList();
     }
 
     @Override
@@ -92,19 +97,21 @@ final class NixlPuller implements Puller {
         servingLock.lock();
         try {
             checkOpen();
-            if (served.stream().anyMatch(regions::overlaps)) {
+            if (served.stream().anyMatch(other -> regions.overlaps(other.regions()))) {
                 // NIXL would serve one pool's reads with the other's registration, even after that is gone.
                 throw new UnavailableException("NIXL cannot register pools that interleave; adopt them as one pool");
             }
             // Readers send an empty notification before they load a further key, and nothing else takes those.
-            Mail.collect(serving, new ArrayDeque<>());
+            Notifications.collect(serving, new ArrayDeque<>());
+            Shortage.Step<Regions, IOException> undo = serving::deregister;
             serving.register(regions);
             try {
-                Key key = new Key(memory.generation(), memory.blocks(), regions, serving.keysOf(regions));
-                served.add(regions);
-                return new NixlRegistration(this, memory, key);
-            } catch (IOException e) {
-                serving.deregister(regions);
+                NixlKey key = new NixlKey(memory.generation(), memory.blocks(), regions, serving.keysOf(regions));
+                NixlRegistration registration = new NixlRegistration(this, memory, key);
+                served.add(registration);
+                return registration;
+            } catch (IOException | RuntimeException | Error e) {
+                Shortage.outlast(regions, undo);
                 throw e;
             }
         } finally {
@@ -121,17 +128,21 @@ final class NixlPuller implements Puller {
     @Override
     public void close() {
         closed = true;
+        Shortage.outlast(this, NixlPuller::free);
+    }
+
+    private void free() {
         exits.close();
-        exitThread.shutdownNow();
-        readers.forEach(Reader::close);
+
+        readers.forEach(ReaderThread::close);
         plainAgents.forEach(PlainAgent::close);
         long deadlineNanos = System.nanoTime() + READER_WAIT_NANOS;
         readers.forEach(reader -> reader.join(deadlineNanos));
         servingLock.lock();
-        try {
-            serving.close();
+        try (serving) {
+            agents.close();
         } catch (IOException e) {
-            LOG.warn("The serving agent is left behind", e);
+            LOG.warn("A NIXL agent is left behind", e);
         } finally {
             servingLock.unlock();
         }
@@ -157,33 +168,36 @@ final class NixlPuller implements Puller {
     }
 
     /** Peers are spread over the readers, so that forcing one disturbs few others. */
-    Link link(Metadata peer) {
-        return new Link(
+    PeerConnection connection(Metadata peer) {
+        return new PeerConnection(
                 Collections.min(
                         readers,
-                        Comparator.comparingInt(reader -> reader.links().get())),
+                        Comparator.comparingInt(reader -> reader.connections().get())),
                 peer);
     }
 
-    Route route(Route.Source source, Route.Destination destination, long bytes) {
-        return new Route(source, destination, bytes, options.windowBytes());
+    ReadPlan plan(ReadPlan.Source source, ReadPlan.Destination destination, long bytes) {
+        return new ReadPlan(source, destination, bytes, options.windowBytes());
     }
 
-    /** A reader that is stuck catches up later, and still before it reads into new memory at the same addresses. */
-    void deregister(NixlRegistration registration) {
-        readers.stream()
-                .map(reader -> reader.deregister(registration)
-                        .completeOnTimeout(false, READER_WAIT_NANOS, TimeUnit.NANOSECONDS))
-                .toList()
-                .forEach(CompletableFuture::join);
+    /**
+     * A reader that is stuck catches up later, and still before it reads into new memory at the same addresses. If
+     * this throws, peers may still reach the memory, and it may be called again.
+     */
+    void deregister(NixlRegistration registration) throws IOException {
+        // The spare comes first, because a reader may take it at any time.
+        agents.deregister(registration);
+        long deadlineNanos = System.nanoTime() + READER_WAIT_NANOS;
+        for (CountDownLatch done :
+                readers.stream().map(reader -> reader.deregister(registration)).toList()) {
+            TimedWait.until(deadlineNanos, nanos -> done.await(nanos, TimeUnit.NANOSECONDS));
+        }
         servingLock.lock();
         try {
-            served.remove(registration.regions());
-            if (!closed) {
+            if (!closed && served.contains(registration)) {
                 serving.deregister(registration.regions());
+                served.remove(registration);
             }
-        } catch (IOException e) {
-            LOG.warn("Memory stays registered with the serving agent", e);
         } finally {
             servingLock.unlock();
         }

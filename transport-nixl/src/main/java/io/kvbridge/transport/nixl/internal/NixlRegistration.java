@@ -2,15 +2,20 @@ package io.kvbridge.transport.nixl.internal;
 
 import io.kvbridge.spi.Memory;
 import io.kvbridge.spi.Puller;
+import java.io.IOException;
+import java.io.UncheckedIOException;
 
-/** Memory that the serving agent has registered. Each reading agent registers it too, when it first reads into it. */
+/**
+ * Memory that the serving agent has registered. Each reading agent registers it too, when it first reads into
+ * it.
+ */
 final class NixlRegistration implements Puller.Registration {
     private final NixlPuller puller;
     private final Memory memory;
     private final Regions regions;
     private final byte[] key;
 
-    NixlRegistration(NixlPuller puller, Memory memory, Key key) {
+    NixlRegistration(NixlPuller puller, Memory memory, NixlKey key) {
         this.puller = puller;
         this.memory = memory;
         this.regions = key.regions();
@@ -37,6 +42,10 @@ final class NixlRegistration implements Puller.Registration {
 
     @Override
     public void close() {
-        puller.deregister(this);
+        try {
+            puller.deregister(this);
+        } catch (IOException e) {
+            throw new UncheckedIOException(e);
+        }
     }
 }

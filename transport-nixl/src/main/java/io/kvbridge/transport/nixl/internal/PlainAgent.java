@@ -1,6 +1,7 @@
 package io.kvbridge.transport.nixl.internal;
 
 import io.kvbridge.Bridge;
+import io.kvbridge.bindings.threads.Shortage;
 import io.kvbridge.spi.ForeignReads;
 import io.kvbridge.transport.nixl.NixlAgent;
 import io.kvbridge.transport.nixl.NixlNotification;
@@ -64,7 +65,7 @@ public final class PlainAgent implements NixlAgent {
             puller.plainAgents().add(started);
             puller.checkOpen();
             return started;
-        } catch (IOException e) {
+        } catch (IOException | RuntimeException | Error e) {
             agent.close();
             throw e;
         }
@@ -89,12 +90,12 @@ public final class PlainAgent implements NixlAgent {
         // Reads from the earlier incarnation may have stalled, and would keep the new metadata from loading.
         disconnect(parsed.agent());
         // A reader tries it first. Metadata that fails to load can ruin an agent, and only a reader's can be replaced.
-        Link link = puller.link(parsed);
+        PeerConnection connection = puller.connection(parsed);
         try {
-            link.connect();
-            return admit(new PlainPeer(this, bridge, puller, link), parsed);
-        } catch (IOException | RuntimeException e) {
-            link.close();
+            connection.connect();
+            return admit(new PlainPeer(this, bridge, puller, connection), parsed);
+        } catch (IOException | RuntimeException | Error e) {
+            connection.close();
             throw e;
         }
     }
@@ -118,9 +119,9 @@ public final class PlainAgent implements NixlAgent {
         lock.lock();
         try {
             closed = true;
-            puller.plainAgents().remove(this);
-            peers.values().forEach(peer -> peer.link().close());
+            peers.values().forEach(peer -> peer.connection().close());
             peers.clear();
+            puller.plainAgents().remove(this);
             agent.close();
         } catch (IOException e) {
             LOG.warn("A NIXL agent is left behind", e);
@@ -135,7 +136,7 @@ public final class PlainAgent implements NixlAgent {
             if (!peer.equals(peers.get(peer.name()))) {
                 throw new IOException("the connection to the NIXL peer is closed");
             }
-            Mail.send(agent, peer.name(), message);
+            Notifications.send(agent, peer.name(), message);
         } finally {
             lock.unlock();
         }
@@ -145,8 +146,8 @@ public final class PlainAgent implements NixlAgent {
         lock.lock();
         try {
             if (peers.remove(peer.name(), peer)) {
-                peer.link().close();
-                agent.unload(peer.name());
+                peer.connection().close();
+                Shortage.outlast(peer, gone -> agent.unload(gone.name()));
             }
         } catch (IOException e) {
             LOG.warn("A NIXL peer's metadata stays loaded", e);
@@ -173,7 +174,7 @@ public final class PlainAgent implements NixlAgent {
                 throw new IOException("a NIXL agent may have " + MAX_PEERS + " peers; close those that are gone");
             }
             agent.load(peer.name(), peerMetadata.blob());
-            peers.put(peer.name(), peer);
+            Shortage.outlast(peers, peer, (all, added) -> all.put(added.name(), added));
             return peer;
         } finally {
             lock.unlock();
@@ -185,7 +186,7 @@ public final class PlainAgent implements NixlAgent {
         try {
             checkOpen();
             if (inbox.isEmpty()) {
-                Mail.collect(agent, inbox);
+                Notifications.collect(agent, inbox);
             }
             return inbox.poll();
         } finally {

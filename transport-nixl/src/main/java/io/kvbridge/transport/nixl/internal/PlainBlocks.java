@@ -13,12 +13,12 @@ import java.util.stream.IntStream;
 /** A plain peer's memory, as its caller described it. */
 public final class PlainBlocks implements NixlBlocks {
     private final Runs runs;
-    private final Place place;
+    private final MemoryLocation location;
     private final boolean shaped;
 
-    private PlainBlocks(Runs runs, Place place, boolean shaped) {
+    private PlainBlocks(Runs runs, MemoryLocation location, boolean shaped) {
         this.runs = runs;
-        this.place = place;
+        this.location = location;
         this.shaped = shaped;
     }
 
@@ -59,7 +59,7 @@ public final class PlainBlocks implements NixlBlocks {
         if (device < 0) {
             throw new IllegalArgumentException("the device id " + device + " is negative");
         }
-        return new PlainBlocks(runs, new Place(true, device), shaped);
+        return new PlainBlocks(runs, new MemoryLocation(true, device), shaped);
     }
 
     @Override
@@ -67,8 +67,8 @@ public final class PlainBlocks implements NixlBlocks {
         return runs.bytes();
     }
 
-    Route.Source source() {
-        return new Route.Source(runs, 0, place, null);
+    ReadPlan.Source source() {
+        return new ReadPlan.Source(runs, 0, location, null);
     }
 
     void checkFits(View destination) {
@@ -99,7 +99,7 @@ public final class PlainBlocks implements NixlBlocks {
                             "the memory at 0x" + Long.toHexString(plane.address()) + " runs past the last address");
                 }
             }
-            return new PlainBlocks(new Runs(null, planes, ids, 0, ids.length, null), Place.HOST, shaped);
+            return new PlainBlocks(new Runs(null, planes, ids, 0, ids.length, null), MemoryLocation.HOST, shaped);
         } catch (ArithmeticException e) {
             throw new IllegalArgumentException("the peer's memory would have more than 2^63 bytes", e);
         }

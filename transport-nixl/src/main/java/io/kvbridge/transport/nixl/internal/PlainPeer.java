@@ -3,6 +3,8 @@ package io.kvbridge.transport.nixl.internal;
 import io.kvbridge.Operation;
 import io.kvbridge.Options;
 import io.kvbridge.View;
+import io.kvbridge.bindings.threads.Shortage;
+import io.kvbridge.bindings.threads.Task;
 import io.kvbridge.spi.Completion;
 import io.kvbridge.spi.ForeignReads;
 import io.kvbridge.spi.Puller;
@@ -10,7 +12,6 @@ import io.kvbridge.spi.Runs;
 import io.kvbridge.transport.nixl.NixlBlocks;
 import io.kvbridge.transport.nixl.NixlPeer;
 import java.io.IOException;
-import org.jspecify.annotations.Nullable;
 
 /** One incarnation of a plain agent. */
 final class PlainPeer implements NixlPeer {
@@ -19,22 +20,22 @@ final class PlainPeer implements NixlPeer {
     private final PlainAgent agent;
     private final ForeignReads bridge;
     private final NixlPuller puller;
-    private final Link link;
+    private final PeerConnection connection;
 
-    PlainPeer(PlainAgent agent, ForeignReads bridge, NixlPuller puller, Link link) {
+    PlainPeer(PlainAgent agent, ForeignReads bridge, NixlPuller puller, PeerConnection connection) {
         this.agent = agent;
         this.bridge = bridge;
         this.puller = puller;
-        this.link = link;
+        this.connection = connection;
     }
 
-    Link link() {
-        return link;
+    PeerConnection connection() {
+        return connection;
     }
 
     @Override
     public String name() {
-        return link.peer();
+        return connection.peer();
     }
 
     @Override
@@ -60,7 +61,8 @@ final class PlainPeer implements NixlPeer {
 
     private final class Read implements ForeignReads.Read {
         private final PlainBlocks source;
-        private @Nullable Pull pull;
+        private volatile Runnable cancel = Task.NOTHING;
+        private volatile Runnable force = Task.NOTHING;
 
         Read(PlainBlocks source) {
             this.source = source;
@@ -68,28 +70,29 @@ final class PlainPeer implements NixlPeer {
 
         @Override
         public void start(Runs destination, Puller.Registration registration, Completion completion) {
-            Route route = puller.route(
-                    source.source(),
-                    new Route.Destination(destination, 0, (NixlRegistration) registration),
-                    destination.bytes());
-            pull = new Pull(link, route, completion);
-            link.start(pull);
+            try {
+                ReadPlan plan = puller.plan(
+                        source.source(),
+                        new ReadPlan.Destination(destination, 0, (NixlRegistration) registration),
+                        destination.bytes());
+                NixlRead read = new NixlRead(connection, plan, completion);
+                cancel = connection.canceller(read, false);
+                force = connection.canceller(read, true);
+                connection.start(read);
+            } catch (OutOfMemoryError e) {
+                completion.failed(Shortage.describe(e));
+                completion.stopped();
+            }
         }
 
         @Override
         public void cancel() {
-            stop(false);
+            cancel.run();
         }
 
         @Override
         public void force() {
-            stop(true);
-        }
-
-        private void stop(boolean force) {
-            if (pull != null) {
-                link.cancel(pull, force);
-            }
+            force.run();
         }
     }
 }

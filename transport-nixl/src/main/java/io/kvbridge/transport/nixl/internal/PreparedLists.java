@@ -33,14 +33,14 @@ final class PreparedLists {
 
     private final Agent agent;
     private final String owner;
-    private final Place place;
+    private final MemoryLocation location;
     private final int blocks;
     private final Map<Long, Plane> planes = new HashMap<>();
 
-    PreparedLists(Agent agent, String owner, Place place, int blocks) {
+    PreparedLists(Agent agent, String owner, MemoryLocation location, int blocks) {
         this.agent = agent;
         this.owner = owner;
-        this.place = place;
+        this.location = location;
         this.blocks = blocks;
     }
 
@@ -59,6 +59,7 @@ final class PreparedLists {
         for (Plane plane : planes.values()) {
             if (plane.list != null) {
                 nixl_h.nixl_capi_release_xfer_dlist_handle(agent.handle(), plane.list);
+                plane.list = null;
             }
         }
         planes.clear();
@@ -66,7 +67,7 @@ final class PreparedLists {
 
     private MemorySegment prepare(Memory.Area area) throws IOException {
         try (Arena arena = Arena.ofConfined();
-                DescriptorList list = new DescriptorList(place)) {
+                DescriptorList list = new DescriptorList(location)) {
             for (int block = 0; block < blocks; block++) {
                 list.add(area.address() + block * area.strideBytes(), area.blockBytes());
             }

@@ -4,10 +4,13 @@ import java.io.IOException;
 import java.util.HashMap;
 import java.util.Map;
 
-/** An agent that reads, with the peers and destinations that it has met. Destroying it is the only way to stop a read. */
+/**
+ * An agent that reads, with the peers and destinations that it has met. Destroying it is the only way to stop a
+ * read.
+ */
 final class ReadingAgent {
-    private final Agent agent;
-    private final Map<String, Remote> remotes = new HashMap<>();
+    final Agent agent;
+    private final Map<String, LoadedPeer> peers = new HashMap<>();
     private final Map<NixlRegistration, PreparedLists> destinations = new HashMap<>();
 
     ReadingAgent(Backend backend) throws IOException {
@@ -15,46 +18,55 @@ final class ReadingAgent {
         agent = Agent.create(Agent.freshName(), backend, false);
     }
 
-    Remote remote(String peer) {
-        return remotes.computeIfAbsent(peer, _ -> new Remote(agent, peer));
+    LoadedPeer remote(String peer) {
+        return peers.computeIfAbsent(peer, _ -> new LoadedPeer(agent, peer));
     }
 
-    /** Makes a request, which is not yet posted. The peer's metadata and the route's key must be loaded. */
-    Window window(String peer, Route route, long offset) throws IOException {
-        NixlRegistration destination = route.registration();
+    /** Makes a request, which is not yet posted. The peer's metadata and the plan's key must be loaded. */
+    Window window(String peer, ReadPlan plan, long offset) throws IOException {
+        return plan.window(offset, agent, peer, remote(peer).lists(plan.key()), register(plan.registration()));
+    }
+
+    boolean has(NixlRegistration destination) {
+        return destinations.containsKey(destination);
+    }
+
+    /** Registers a destination, unless that is done. */
+    PreparedLists register(NixlRegistration destination) throws IOException {
         PreparedLists local = destinations.get(destination);
         if (local == null) {
             agent.register(destination.regions());
             local = new PreparedLists(
                     agent,
                     PreparedLists.LOCAL,
-                    destination.regions().place(),
+                    destination.regions().location(),
                     destination.memory().blocks());
             destinations.put(destination, local);
         }
-        return route.window(offset, agent, peer, remote(peer).lists(route.key()), local);
+        return local;
     }
 
     void deregister(NixlRegistration destination) throws IOException {
-        PreparedLists lists = destinations.remove(destination);
+        PreparedLists lists = destinations.get(destination);
         if (lists != null) {
             lists.release();
             agent.deregister(destination.regions());
+            destinations.remove(destination);
         }
     }
 
     /** Unloads a peer to which no request is in flight, if what is loaded of it is stale. */
     void dropIfStale(String peer) throws IOException {
-        Remote remote = remotes.get(peer);
+        LoadedPeer remote = peers.get(peer);
         if (remote != null && remote.stale()) {
-            remotes.remove(peer);
             remote.unload();
+            peers.remove(peer);
         }
     }
 
-    /** Every request must have been released. If this throws, nothing is proven. */
+    /** If this throws, nothing is proven. After a shortage it may be called again. */
     void destroy() throws IOException {
-        remotes.values().forEach(Remote::releaseLists);
+        peers.values().forEach(LoadedPeer::releaseLists);
         destinations.values().forEach(PreparedLists::release);
         agent.close();
     }

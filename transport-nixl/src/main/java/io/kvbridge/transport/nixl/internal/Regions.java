@@ -5,8 +5,8 @@ import java.util.ArrayList;
 import java.util.List;
 
 /** The ranges that some memory is registered as, ascending. */
-record Regions(Place place, List<Memory.Span> spans) {
-    static final Regions NONE = new Regions(Place.HOST, List.of());
+record Regions(MemoryLocation location, List<Memory.Span> spans) {
+    static final Regions NONE = new Regions(MemoryLocation.HOST, List.of());
 
     /** Host planes that touch become one region, which keeps keys short. On a GPU each may be its own allocation. */
     static Regions of(Memory memory) {
@@ -19,7 +19,7 @@ record Regions(Place place, List<Memory.Span> spans) {
                 spans.add(span);
             }
         }
-        return new Regions(Place.of(memory), List.copyOf(spans));
+        return new Regions(MemoryLocation.of(memory), List.copyOf(spans));
     }
 
     long bytes() {
@@ -27,7 +27,7 @@ record Regions(Place place, List<Memory.Span> spans) {
     }
 
     boolean overlaps(Regions other) {
-        for (int i = 0, j = 0; place.equals(other.place) && i < spans.size() && j < other.spans.size(); ) {
+        for (int i = 0, j = 0; location.equals(other.location) && i < spans.size() && j < other.spans.size(); ) {
             if (endsBefore(spans.get(i), other.spans.get(j))) {
                 i++;
             } else if (endsBefore(other.spans.get(j), spans.get(i))) {

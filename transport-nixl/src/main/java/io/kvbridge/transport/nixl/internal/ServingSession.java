@@ -1,12 +1,11 @@
 package io.kvbridge.transport.nixl.internal;
 
-import io.kvbridge.UnavailableException;
 import io.kvbridge.spi.Completion;
 import io.kvbridge.spi.ExitWatch;
 import io.kvbridge.spi.ProcessIdentity;
 import io.kvbridge.spi.Puller;
 import io.kvbridge.spi.RunPairs;
-import java.util.concurrent.RejectedExecutionException;
+import java.io.IOException;
 import org.jspecify.annotations.Nullable;
 
 /** The source's end of a session. The serving agent answers every reader, and can stop none. The only proof that it can get by itself is that a reader on this host has exited. */
@@ -14,7 +13,7 @@ final class ServingSession implements Puller.Session {
     private final byte[] address;
     private final ProcessIdentity self;
     private final ExitWatch exits;
-    private volatile @Nullable ProcessHandle reader;
+    private volatile ExitWatch.@Nullable Watched reader;
 
     ServingSession(byte[] address, ProcessIdentity self, ExitWatch exits) {
         this.address = address;
@@ -28,12 +27,12 @@ final class ServingSession implements Puller.Session {
     }
 
     @Override
-    public void connect(byte[] peerAddress) throws UnavailableException {
+    public void connect(byte[] peerAddress) throws IOException {
         ProcessIdentity peer = ProcessIdentity.decode(peerAddress);
         if (peer.host().equals(self.host())
                 && peer.pidNamespace().equals(self.pidNamespace())
                 && peer.pid() != self.pid()) {
-            reader = ProcessHandle.of(peer.pid()).orElse(null);
+            reader = exits.watch(peer.pid());
         }
     }
 
@@ -49,13 +48,9 @@ final class ServingSession implements Puller.Session {
 
     @Override
     public void close(Runnable readersStopped) {
-        ProcessHandle watched = reader;
+        ExitWatch.Watched watched = reader;
         if (watched != null) {
-            try {
-                exits.add(watched, readersStopped);
-            } catch (RejectedExecutionException e) {
-                // The transport has closed, so nobody waits for the proof.
-            }
+            watched.whenExited(readersStopped);
         }
     }
 }

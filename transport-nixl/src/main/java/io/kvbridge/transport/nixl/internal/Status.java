@@ -1,13 +1,17 @@
 package io.kvbridge.transport.nixl.internal;
 
 import static java.lang.foreign.ValueLayout.ADDRESS;
+import static java.lang.foreign.ValueLayout.JAVA_LONG;
 
+import io.kvbridge.bindings.threads.Shortage;
 import java.io.IOException;
 import java.lang.foreign.Arena;
 import java.lang.foreign.MemorySegment;
 import java.util.function.ToIntFunction;
 
-/** Turns NIXL's status codes into exceptions. The code is nearly always -2, so the message says what was tried. */
+/**
+ * Turns NIXL's status codes into exceptions. The code is nearly always -2, so the message says what was tried.
+ */
 final class Status {
     private Status() {}
 
@@ -23,7 +27,7 @@ final class Status {
         try (Arena arena = Arena.ofConfined()) {
             MemorySegment result = arena.allocate(ADDRESS);
             check(call.applyAsInt(result), attempt);
-            return result.get(ADDRESS, 0);
+            return Shortage.segmentAt(result.get(JAVA_LONG, 0));
         }
     }
 

@@ -18,11 +18,13 @@ class BackendTest {
     void tcpIsLeftOutUnlessAskedForByName() throws IOException {
         Backend usual = choose(Map.of(), null);
         assertFalse(usual.tcpAllowed());
-        assertEquals("MM_ERROR_HANDLING=y,TLS=^tcp", usual.parameters().get("engine_config"));
+        assertEquals(
+                "MM_ERROR_HANDLING=y,RCACHE_ENABLE=n,TLS=^tcp",
+                usual.parameters().get("engine_config"));
 
         Backend asked = choose(Map.of(NixlOptions.ALLOW_TCP, "TRUE"), null);
         assertTrue(asked.tcpAllowed());
-        assertEquals("MM_ERROR_HANDLING=y", asked.parameters().get("engine_config"));
+        assertEquals("MM_ERROR_HANDLING=y,RCACHE_ENABLE=n", asked.parameters().get("engine_config"));
     }
 
     @ParameterizedTest
@@ -58,7 +60,11 @@ class BackendTest {
         Map<String, String> options =
                 Map.of(NixlOptions.BACKEND_PARAMETERS, "device_list=mlx5_0, mlx5_1; engine_config=A=1,B=2;");
         assertEquals(
-                Map.of("device_list", "mlx5_0, mlx5_1", "engine_config", "MM_ERROR_HANDLING=y,TLS=^tcp,A=1,B=2"),
+                Map.of(
+                        "device_list",
+                        "mlx5_0, mlx5_1",
+                        "engine_config",
+                        "MM_ERROR_HANDLING=y,RCACHE_ENABLE=n,TLS=^tcp,A=1,B=2"),
                 choose(options, null).parameters());
         assertEquals(
                 new Backend("LIBFABRIC", Map.of(), false), choose(Map.of(NixlOptions.BACKEND, "LIBFABRIC"), "all"));

@@ -27,7 +27,8 @@ final class NixlDouble {
         AGENTS_MADE,
         TCP_AGENTS_MADE,
         POSTS,
-        PREPARED_POSTS;
+        PREPARED_POSTS,
+        TINY_READS;
 
         long get() {
             return (long) call("nixl_double_count", FunctionDescriptor.of(JAVA_LONG, JAVA_INT), ordinal());
@@ -38,7 +39,8 @@ final class NixlDouble {
         STALL,
         BLOCK_POSTS,
         FAIL_POSTS,
-        FAIL_DESTROY;
+        FAIL_DESTROY,
+        FAIL_REGISTRATIONS;
 
         void set(long value) {
             call("nixl_double_set", FunctionDescriptor.ofVoid(JAVA_INT, JAVA_LONG), ordinal(), value);
@@ -54,9 +56,7 @@ final class NixlDouble {
 
     /** Skips the test where it cannot be built. */
     static NativeDouble compile(String... more) throws IOException {
-        assumeTrue(
-                System.getProperty("os.arch").equals("amd64") && Cc.finds("nixl", "sys/prctl.h"),
-                "no C compiler for Linux on amd64");
+        assumeTrue(Cc.finds("nixl", "sys/prctl.h"), "no C compiler for Linux");
         Stream<String> sources =
                 Stream.of("nixl/agent.c", "nixl/metadata.c", "nixl/transfer.c", "nixl/notification.c", HEADERS);
         return NativeDouble.compile(

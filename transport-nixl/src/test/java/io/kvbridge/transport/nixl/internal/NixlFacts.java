@@ -38,7 +38,8 @@ abstract class NixlFacts {
     private static final String SOURCE = "source";
 
     private final MemorySegment destination = Arena.ofAuto().allocate(BYTES);
-    private final Regions regions = new Regions(Place.HOST, List.of(new Memory.Span(destination.address(), BYTES)));
+    private final Regions regions =
+            new Regions(MemoryLocation.HOST, List.of(new Memory.Span(destination.address(), BYTES)));
     private Path library;
     private PlainProcess source;
     private Agent agent;
@@ -77,7 +78,7 @@ abstract class NixlFacts {
         assertArrayEquals(new byte[BYTES], destination.toArray(JAVA_BYTE));
         resume(source);
         Eventually.holds(() -> {
-            Mail.collect(agent, new ArrayDeque<>());
+            Notifications.collect(agent, new ArrayDeque<>());
             return Arrays.equals(PlainProcess.expected(0, 0, BYTES), destination.toArray(JAVA_BYTE));
         });
     }
@@ -117,8 +118,8 @@ abstract class NixlFacts {
         finish(post(source.address()));
         destination.fill((byte) 0);
         source.ask("hide 0");
-        try (DescriptorList from = new DescriptorList(Place.HOST);
-                DescriptorList to = new DescriptorList(Place.HOST)) {
+        try (DescriptorList from = new DescriptorList(MemoryLocation.HOST);
+                DescriptorList to = new DescriptorList(MemoryLocation.HOST)) {
             for (int offset = 0; offset < BYTES; offset += 4096) {
                 from.add(source.address() + offset, 4096);
                 to.add(destination.address() + offset, 4096);
@@ -134,7 +135,7 @@ abstract class NixlFacts {
     void everyErrorHasTheSameStatus() throws Exception {
         assertStatusIsMinusTwo(() -> request(source.address() + PlainProcess.BYTES - 1));
         assertStatusIsMinusTwo(() -> agent.unload("nobody"));
-        assertStatusIsMinusTwo(() -> Mail.send(agent, "nobody", new byte[1]));
+        assertStatusIsMinusTwo(() -> Notifications.send(agent, "nobody", new byte[1]));
         assertStatusIsMinusTwo(() -> agent.load(SOURCE, new byte[100]));
         source.close();
         ReadRequest request = request(source.address());
@@ -193,14 +194,14 @@ abstract class NixlFacts {
             MemorySegment block = Arena.global().allocate(BYTES);
             MemorySegment ids = Arena.global().allocate(ValueLayout.JAVA_INT);
             Agent agent = newAgent();
-            agent.register(new Regions(Place.HOST, List.of(new Memory.Span(block.address(), BYTES))));
+            agent.register(new Regions(MemoryLocation.HOST, List.of(new Memory.Span(block.address(), BYTES))));
             agent.load(SOURCE, metadata);
             MemorySegment from = prepare(agent, SOURCE, Long.parseLong(arguments[1]));
             MemorySegment to = prepare(agent, PreparedLists.LOCAL, block.address());
             if (arguments[0].equals("reload")) {
                 agent.unload(SOURCE);
                 // The new metadata must not take the place in memory of the old.
-                agent.register(new Regions(Place.HOST, List.of(new Memory.Span(ids.address(), 4))));
+                agent.register(new Regions(MemoryLocation.HOST, List.of(new Memory.Span(ids.address(), 4))));
                 agent.load(SOURCE, metadata);
                 agent.unload(SOURCE);
                 agent.load(SOURCE, metadata);
@@ -212,7 +213,7 @@ abstract class NixlFacts {
         }
 
         private static MemorySegment prepare(Agent agent, String owner, long address) throws IOException {
-            PreparedLists lists = new PreparedLists(agent, owner, Place.HOST, 1);
+            PreparedLists lists = new PreparedLists(agent, owner, MemoryLocation.HOST, 1);
             Memory.Area plane = new Memory.Area(address, BYTES, BYTES, null);
             assertNull(lists.use(plane, 1));
             return lists.use(plane, 1);
@@ -224,8 +225,8 @@ abstract class NixlFacts {
     }
 
     private ReadRequest request(long address) throws IOException {
-        try (DescriptorList from = new DescriptorList(Place.HOST);
-                DescriptorList to = new DescriptorList(Place.HOST)) {
+        try (DescriptorList from = new DescriptorList(MemoryLocation.HOST);
+                DescriptorList to = new DescriptorList(MemoryLocation.HOST)) {
             from.add(address, BYTES);
             to.add(destination.address(), BYTES);
             return ReadRequest.ofRanges(agent, SOURCE, from, to);

@@ -36,7 +36,8 @@ abstract class Pulling {
     @BeforeEach
     void connect() throws IOException {
         library();
-        rig = new PullerRig(Map.of(NixlOptions.READERS, "1", NixlOptions.WINDOW_BYTES, "5000"));
+        rig = new PullerRig(
+                Map.of(NixlOptions.READERS, "1", NixlOptions.WINDOW_BYTES, "5000", NixlOptions.SPARE_AGENT, "false"));
         session = rig.connect(rig.source);
         from = rig.filled(rig.source);
         to = rig.empty(rig.host);

@@ -58,6 +58,43 @@ class SimulatedPullingTest extends Pulling {
     }
 
     @Test
+    void aReadOfManyWindowsEndsInOneCheckThatIsTooLongToNeedTheSourcesCpu() throws Exception {
+        long posts = Counter.POSTS.get();
+        long tiny = Counter.TINY_READS.get();
+        int[] backwards = IntStream.range(0, PullerRig.BLOCKS)
+                .map(i -> PullerRig.BLOCKS - 1 - i)
+                .toArray();
+        PullerRig.assertPulls(session, from, from.blocks(backwards, null), to, to.whole(), 0);
+        assertEquals(Math.ceilDiv(PullerRig.BYTES, 5000) + 1, Counter.POSTS.get() - posts);
+        assertEquals(tiny, Counter.TINY_READS.get());
+    }
+
+    @Test
+    void theKeyOfARetiredPoolOpensNothing() throws Exception {
+        assertTrue(PullerRig.pull(session, from, to).succeeded());
+        from.registration().close();
+        assertFalse(PullerRig.pull(session, from, to).succeeded());
+    }
+
+    @Test
+    void theReadsAfterAForcedOneFindAnAgentThatHasTheirDestinationRegistered() throws Exception {
+        close();
+        rig = new PullerRig(Map.of(NixlOptions.READERS, "1", NixlOptions.WINDOW_BYTES, "5000"));
+        session = rig.connect(rig.source);
+        from = rig.filled(rig.source);
+        to = rig.empty(rig.host);
+        assertTrue(PullerRig.pull(session, from, to).succeeded());
+        // Each of the two serving agents has one region, and so have the reading agent and the spare.
+        Eventually.holds(() -> Counter.REGIONS.get() == 4);
+        Heard forced = stalledPull(session, from, to);
+        Knob.FAIL_REGISTRATIONS.set(1);
+        session.close(() -> {});
+        assertFalse(forced.succeeded());
+        Knob.STALL.set(0);
+        assertTrue(PullerRig.pull(rig.connect(rig.source), from, to).succeeded());
+    }
+
+    @Test
     void aCancelledPullIsHeldUntilItsWindowsHaveDrained() throws Exception {
         long agents = Counter.AGENTS_MADE.get();
         Heard heard = stalledPull(session, from, to);

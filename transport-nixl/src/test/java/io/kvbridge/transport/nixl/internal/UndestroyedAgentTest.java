@@ -14,7 +14,8 @@ class UndestroyedAgentTest {
     @Test
     void anAgentThatWillNotBeDestroyedGivesNoProof() throws Exception {
         NixlDouble.install();
-        try (PullerRig rig = new PullerRig(Map.of(NixlOptions.READERS, "1", NixlOptions.WINDOW_BYTES, "5000"))) {
+        try (PullerRig rig = new PullerRig(
+                Map.of(NixlOptions.READERS, "1", NixlOptions.WINDOW_BYTES, "5000", NixlOptions.SPARE_AGENT, "false"))) {
             Puller.Session session = rig.connect(rig.source);
             PullerRig.Heard heard =
                     SimulatedPullingTest.stalledPull(session, rig.filled(rig.source), rig.empty(rig.host));

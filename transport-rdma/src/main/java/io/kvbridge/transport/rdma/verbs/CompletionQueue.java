@@ -1,5 +1,6 @@
 package io.kvbridge.transport.rdma.verbs;
 
+import io.kvbridge.bindings.Errno;
 import io.kvbridge.bindings.generated.verbs.ibv_context;
 import io.kvbridge.bindings.generated.verbs.ibv_context_ops;
 import io.kvbridge.bindings.generated.verbs.ibv_wc;
@@ -10,10 +11,10 @@ import java.lang.foreign.ValueLayout;
 
 /** A completion queue, and the completions that were last taken from it. One thread polls it. */
 public final class CompletionQueue implements AutoCloseable {
-    private static final Constructor CREATE =
-            new Constructor("ibv_create_cq", verbs_h.ibv_create_cq$address(), verbs_h.ibv_create_cq$descriptor());
+    private static final CreateCall CREATE =
+            new CreateCall("ibv_create_cq", verbs_h.ibv_create_cq$address(), verbs_h.ibv_create_cq$descriptor());
     private static final int BATCH = 32;
-    private static final int EIO = 5;
+
     private static final long ENTRY_BYTES = ibv_wc.sizeof();
 
     final MemorySegment queue;
@@ -23,10 +24,11 @@ public final class CompletionQueue implements AutoCloseable {
     private final MemorySegment taken = ibv_wc.allocateArray(BATCH, Arena.ofAuto());
 
     public CompletionQueue(Nic nic, int entries) throws VerbsException {
-        queue = CREATE.call(nic.context, entries, MemorySegment.NULL, nic.channel, 0);
+
         // The header's ibv_poll_cq and ibv_req_notify_cq are inline calls through this table.
         pollFunction = ibv_context_ops.poll_cq(ibv_context.ops(nic.context));
         armFunction = ibv_context_ops.req_notify_cq(ibv_context.ops(nic.context));
+        queue = CREATE.call(nic.context, entries, MemorySegment.NULL, nic.channel, 0);
     }
 
     public long address() {
@@ -37,7 +39,7 @@ public final class CompletionQueue implements AutoCloseable {
     public int poll() throws VerbsException {
         int count = ibv_context_ops.poll_cq.invoke(pollFunction, queue, BATCH, taken);
         // What a provider returns for a failure is no errno.
-        VerbsException.check("ibv_poll_cq", count < 0 ? EIO : 0);
+        VerbsException.check("ibv_poll_cq", count < 0 ? Errno.EIO : 0);
         return count;
     }
 

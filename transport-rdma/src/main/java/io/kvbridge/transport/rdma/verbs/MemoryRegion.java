@@ -6,16 +6,10 @@ import java.lang.foreign.MemorySegment;
 
 /** Registered memory that this end's reads may fill and that peers may read. No peer can write to it. */
 public final class MemoryRegion implements AutoCloseable {
-    private static final Constructor REGISTER =
-            new Constructor("ibv_reg_mr", verbs_h.ibv_reg_mr_iova2$address(), verbs_h.ibv_reg_mr_iova2$descriptor());
+    private static final CreateCall REGISTER =
+            new CreateCall("ibv_reg_mr", verbs_h.ibv_reg_mr_iova2$address(), verbs_h.ibv_reg_mr_iova2$descriptor());
 
     private final MemorySegment region;
-
-    /** Linked apart, because old libraries lack the function. */
-    private static final class DmaBuf {
-        static final Constructor REGISTER = new Constructor(
-                "ibv_reg_dmabuf_mr", verbs_h.ibv_reg_dmabuf_mr$address(), verbs_h.ibv_reg_dmabuf_mr$descriptor());
-    }
 
     private MemoryRegion(MemorySegment region) {
         this.region = region;
@@ -30,15 +24,18 @@ public final class MemoryRegion implements AutoCloseable {
     /** Registers part of a dma-buf under the address that it has on its GPU. The descriptor may then be closed. */
     public static MemoryRegion ofDmaBuf(Nic nic, int descriptor, long offset, long address, long bytes, boolean relaxed)
             throws VerbsException {
-        return new MemoryRegion(DmaBuf.REGISTER.call(nic.domain, offset, bytes, address, descriptor, access(relaxed)));
+        // Linked here and not by the static initializer, because old libraries lack the function.
+        CreateCall register = new CreateCall(
+                "ibv_reg_dmabuf_mr", verbs_h.ibv_reg_dmabuf_mr$address(), verbs_h.ibv_reg_dmabuf_mr$descriptor());
+        return new MemoryRegion(register.call(nic.domain, offset, bytes, address, descriptor, access(relaxed)));
     }
 
     public int localKey() {
-        return ibv_mr.lkey(region);
+        return ibv_mr.lkey(region.reinterpret(ibv_mr.sizeof()));
     }
 
     public int remoteKey() {
-        return ibv_mr.rkey(region);
+        return ibv_mr.rkey(region.reinterpret(ibv_mr.sizeof()));
     }
 
     @Override

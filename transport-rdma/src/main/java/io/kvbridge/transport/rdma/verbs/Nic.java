@@ -1,5 +1,6 @@
 package io.kvbridge.transport.rdma.verbs;
 
+import io.kvbridge.bindings.Libc;
 import io.kvbridge.bindings.generated.verbs.ibv_async_event;
 import io.kvbridge.bindings.generated.verbs.ibv_comp_channel;
 import io.kvbridge.bindings.generated.verbs.ibv_context;
@@ -8,21 +9,23 @@ import io.kvbridge.bindings.generated.verbs.ibv_device_attr;
 import io.kvbridge.bindings.generated.verbs.ibv_gid_entry;
 import io.kvbridge.bindings.generated.verbs.ibv_port_attr;
 import io.kvbridge.bindings.generated.verbs.verbs_h;
+import io.kvbridge.bindings.threads.Shortage;
+import java.io.IOException;
 import java.lang.foreign.Arena;
 import java.lang.foreign.MemorySegment;
 import java.lang.foreign.ValueLayout;
 import java.nio.file.Path;
 import java.util.ArrayList;
 import java.util.List;
-import org.jspecify.annotations.Nullable;
+import java.util.function.Consumer;
 
 /** An open device, with the one protection domain and completion channel that a bridge uses on it. */
 public final class Nic implements AutoCloseable {
-    private static final Constructor OPEN =
-            new Constructor("ibv_open_device", verbs_h.ibv_open_device$address(), verbs_h.ibv_open_device$descriptor());
-    private static final Constructor ALLOCATE_DOMAIN =
-            new Constructor("ibv_alloc_pd", verbs_h.ibv_alloc_pd$address(), verbs_h.ibv_alloc_pd$descriptor());
-    private static final Constructor CREATE_CHANNEL = new Constructor(
+    private static final CreateCall OPEN =
+            new CreateCall("ibv_open_device", verbs_h.ibv_open_device$address(), verbs_h.ibv_open_device$descriptor());
+    private static final CreateCall ALLOCATE_DOMAIN =
+            new CreateCall("ibv_alloc_pd", verbs_h.ibv_alloc_pd$address(), verbs_h.ibv_alloc_pd$descriptor());
+    private static final CreateCall CREATE_CHANNEL = new CreateCall(
             "ibv_create_comp_channel",
             verbs_h.ibv_create_comp_channel$address(),
             verbs_h.ibv_create_comp_channel$descriptor());
@@ -45,37 +48,39 @@ public final class Nic implements AutoCloseable {
      */
     public record Event(String name, long failedQueue) {}
 
-    final MemorySegment context;
-    final MemorySegment domain;
-    final MemorySegment channel;
+    // Each is null until it is made, and again once it is freed.
+    MemorySegment context = MemorySegment.NULL;
+    MemorySegment domain = MemorySegment.NULL;
+    MemorySegment channel = MemorySegment.NULL;
 
     private final String name;
     private final Path sysfs;
     private final Limits limits;
     private final MemorySegment eventQueue = Arena.ofAuto().allocate(ValueLayout.ADDRESS);
     private final MemorySegment eventContext = Arena.ofAuto().allocate(ValueLayout.ADDRESS);
+    private final MemorySegment event = ibv_async_event.allocate(Arena.ofAuto());
+    // Destroying a queue waits until its events and notices are acknowledged, so a failure must not lose one.
+    private boolean holdsEvent;
+    private boolean holdsNotice;
     private volatile boolean dead;
 
-    Nic(MemorySegment device) throws VerbsException {
+    Nic(MemorySegment device) throws IOException {
         name = ibv_device.name(device).getString(0);
         sysfs = Path.of(ibv_device.ibdev_path(device).getString(0));
-        context = OPEN.call(device);
-        MemorySegment allocated = MemorySegment.NULL;
         try {
+            context = OPEN.call(device);
+            context = context.reinterpret(ibv_context.sizeof());
             limits = queryLimits(context);
-            allocated = ALLOCATE_DOMAIN.call(context);
+            domain = ALLOCATE_DOMAIN.call(context);
             channel = CREATE_CHANNEL.call(context);
-        } catch (VerbsException e) {
-            if (allocated.address() != 0) {
-                verbs_h.ibv_dealloc_pd(allocated);
-            }
-            verbs_h.ibv_close_device(context);
+            channel = channel.reinterpret(ibv_comp_channel.sizeof());
+            // An event can vanish between poll and read, when its queue is destroyed.
+            Libc.setNonBlocking(eventDescriptor());
+            Libc.setNonBlocking(channelDescriptor());
+        } catch (IOException | RuntimeException | Error e) {
+            Shortage.outlast(this, Nic::close);
             throw e;
         }
-        domain = allocated;
-        // An event can vanish between poll and read, when its queue is destroyed.
-        Linux.neverBlock(eventDescriptor());
-        Linux.neverBlock(channelDescriptor());
     }
 
     public String name() {
@@ -96,7 +101,7 @@ public final class Nic implements AutoCloseable {
         return dead;
     }
 
-    public List<Port> ports() throws VerbsException {
+    public List<Port> ports() throws IOException {
         try (Arena arena = Arena.ofConfined()) {
             MemorySegment table = ibv_gid_entry.allocateArray(MAX_GIDS, arena);
             long count = verbs_h._ibv_query_gid_table(context, table, MAX_GIDS, 0, ibv_gid_entry.sizeof());
@@ -112,13 +117,13 @@ public final class Nic implements AutoCloseable {
                 }
                 MemorySegment attributes = ibv_port_attr.allocate(arena);
                 VerbsException.check("ibv_query_port", verbs_h.ibv_query_port(context, (byte) number, attributes));
-                ports.add(Port.of(number, attributes, gids));
+                ports.add(Port.of(number, attributes, gids, sysfs));
             }
             return ports;
         }
     }
 
-    /** Readable when {@link #takeEvent} has something. */
+    /** Readable when {@link #takeEvents} has something. */
     public int eventDescriptor() {
         return ibv_context.async_fd(context);
     }
@@ -128,42 +133,50 @@ public final class Nic implements AutoCloseable {
         return ibv_comp_channel.fd(channel);
     }
 
-    /** Takes and acknowledges the next event, if there is one. */
-    public @Nullable Event takeEvent() {
-        try (Arena arena = Arena.ofConfined()) {
-            MemorySegment event = ibv_async_event.allocate(arena);
-            if (verbs_h.ibv_get_async_event(context, event) != 0) {
-                return null;
-            }
+    /** Passes on the waiting events. If it throws, call it again: the event that was being handled comes once more. */
+    public void takeEvents(Consumer<Event> handler) {
+        while (holdsEvent || verbs_h.ibv_get_async_event(context, event) == 0) {
+            holdsEvent = true;
             int type = ibv_async_event.event_type(event);
+            if (type == verbs_h.IBV_EVENT_DEVICE_FATAL()) {
+                dead = true;
+            }
             boolean ofQueue = type == verbs_h.IBV_EVENT_CQ_ERR()
                     || type == verbs_h.IBV_EVENT_QP_FATAL()
                     || type == verbs_h.IBV_EVENT_QP_REQ_ERR()
                     || type == verbs_h.IBV_EVENT_QP_ACCESS_ERR();
             long queue =
                     ibv_async_event.element.qp(ibv_async_event.element(event)).address();
+            handler.accept(new Event(verbs_h.ibv_event_type_str(type).getString(0), ofQueue ? queue : 0));
             verbs_h.ibv_ack_async_event(event);
-            if (type == verbs_h.IBV_EVENT_DEVICE_FATAL()) {
-                dead = true;
-            }
-            return new Event(verbs_h.ibv_event_type_str(type).getString(0), ofQueue ? queue : 0);
+            holdsEvent = false;
         }
     }
 
-    /** Takes one notice off the completion channel. One thread does this. */
+    /** Takes one notice off the completion channel, if there is one. One thread does this. If it throws, call it again. */
     public void takeNotice() {
-        if (verbs_h.ibv_get_cq_event(channel, eventQueue, eventContext) == 0) {
-            // At once, because destroying the queue waits for it.
-            verbs_h.ibv_ack_cq_events(eventQueue.get(ValueLayout.ADDRESS, 0), 1);
+        if (holdsNotice || verbs_h.ibv_get_cq_event(channel, eventQueue, eventContext) == 0) {
+            holdsNotice = true;
+            verbs_h.ibv_ack_cq_events(MemorySegment.ofAddress(eventQueue.get(ValueLayout.JAVA_LONG, 0)), 1);
+            holdsNotice = false;
         }
     }
 
     /** Call it once the device's queues and regions are gone. */
     @Override
     public void close() throws VerbsException {
-        VerbsException.check("ibv_destroy_comp_channel", verbs_h.ibv_destroy_comp_channel(channel));
-        VerbsException.check("ibv_dealloc_pd", verbs_h.ibv_dealloc_pd(domain));
-        verbs_h.ibv_close_device(context);
+        if (channel.address() != 0) {
+            VerbsException.check("ibv_destroy_comp_channel", verbs_h.ibv_destroy_comp_channel(channel));
+            channel = MemorySegment.NULL;
+        }
+        if (domain.address() != 0) {
+            VerbsException.check("ibv_dealloc_pd", verbs_h.ibv_dealloc_pd(domain));
+            domain = MemorySegment.NULL;
+        }
+        if (context.address() != 0) {
+            verbs_h.ibv_close_device(context);
+            context = MemorySegment.NULL;
+        }
     }
 
     private static Limits queryLimits(MemorySegment context) throws VerbsException {

@@ -15,7 +15,7 @@ import java.util.Objects;
  * Work requests that are linked once and filled again for every post, so that a read mostly costs two stores. Only the last
  * of a chain is signalled: reads complete in order, so its completion stands for them all. One thread uses it.
  */
-public final class ReadChain implements AutoCloseable {
+public final class ReadChain {
     /** The most reads in a chain. */
     public static final int CAPACITY = 64;
 
@@ -35,7 +35,9 @@ public final class ReadChain implements AutoCloseable {
     private static final long TO_KEY = ENTRY + ibv_sge.lkey$offset();
     private static final long LENGTH = ENTRY + ibv_sge.length$offset();
 
-    private final Arena arena = Arena.ofShared();
+    /** Freed with this object, which its thread keeps in a field. */
+    private final Arena arena = Arena.ofAuto();
+
     private final MemorySegment slots = unscoped(CAPACITY * SLOT_BYTES);
     private final MemorySegment empty = unscoped(ibv_send_wr.sizeof());
     private final MemorySegment refused = unscoped(Long.BYTES);
@@ -88,10 +90,13 @@ public final class ReadChain implements AutoCloseable {
         ALL.set(JAVA_LONG_UNALIGNED, last + TAG, tag);
         ALL.set(JAVA_LONG_UNALIGNED, last + NEXT, 0);
         ALL.set(JAVA_INT_UNALIGNED, last + FLAGS, verbs_h.IBV_SEND_SIGNALED());
-        int result = send(queuePair, slots);
-        ALL.set(JAVA_LONG_UNALIGNED, last + NEXT, last + SLOT_BYTES);
-        ALL.set(JAVA_INT_UNALIGNED, last + FLAGS, 0);
-        VerbsException.check("ibv_post_send", result);
+        try {
+            VerbsException.check("ibv_post_send", send(queuePair, slots));
+        } finally {
+            // Left as it is, this request would cut the next chain short, and its completion would pass for the whole.
+            ALL.set(JAVA_LONG_UNALIGNED, last + NEXT, last + SLOT_BYTES);
+            ALL.set(JAVA_INT_UNALIGNED, last + FLAGS, 0);
+        }
     }
 
     /**
@@ -108,11 +113,6 @@ public final class ReadChain implements AutoCloseable {
         VerbsException.check("ibv_post_send", send(queuePair, empty));
     }
 
-    @Override
-    public void close() {
-        arena.close();
-    }
-
     /** The mask changes no address, and shows the compiler that no store can leave the bounds. */
     private long slot(int index) {
         return (base + Objects.checkIndex(index, CAPACITY) * SLOT_BYTES) & (Long.MAX_VALUE >> 1);
@@ -123,7 +123,7 @@ public final class ReadChain implements AutoCloseable {
         return ibv_context_ops.post_send.invoke(queuePair.postFunction, queuePair.pair, first, refused);
     }
 
-    /** A segment of a shared arena would cost every call that takes it two atomic updates. */
+    /** A segment with no scope costs the calls that take it nothing. */
     private MemorySegment unscoped(long bytes) {
         return ALL.asSlice(arena.allocate(bytes, 64).address(), bytes);
     }

@@ -3,6 +3,7 @@ package io.kvbridge.transport.rdma.verbs;
 import io.kvbridge.bindings.Errno;
 import io.kvbridge.bindings.generated.verbs.verbs_h;
 import java.io.IOException;
+import java.io.UncheckedIOException;
 import java.nio.file.Files;
 import java.nio.file.Path;
 import java.util.stream.Stream;
@@ -12,8 +13,16 @@ public final class VerbsException extends IOException {
     private static final long serialVersionUID = 1;
     private static final String MEMLOCK = "Max locked memory";
 
+    private final int errno;
+
     VerbsException(String call, int errno) {
         super(call + " failed: " + Errno.describe(errno) + memlockAdvice(errno));
+        this.errno = errno;
+    }
+
+    /** Whether memory or descriptors ran short, so that the same call may work later. */
+    public boolean shortage() {
+        return Errno.isShortage(errno);
     }
 
     /** For the calls that return 0 or an {@code errno}. */
@@ -34,7 +43,7 @@ public final class VerbsException extends IOException {
                     .map(line -> line.substring(MEMLOCK.length()).strip().split(" ", 2)[0])
                     .findFirst()
                     .orElse("unknown");
-        } catch (IOException e) {
+        } catch (IOException | UncheckedIOException e) {
             limit = "unknown";
         }
         return limit.equals("unlimited")
