@@ -137,7 +137,7 @@ def test_await_lets_other_tasks_run(owner: kb.Bridge, reader: kb.Bridge) -> None
     asyncio.run(main())
 
 
-def test_a_cancelled_task_ends_only_once_its_operation_has_settled(reader: kb.Bridge) -> None:
+def test_cancelling_a_task_cancels_its_operation(reader: kb.Bridge) -> None:
     async def main() -> None:
         copy = reader.copy(filled(reader, 1).view.after(kb.Gate()), filled(reader, 2).view)
         with pytest.raises(asyncio.TimeoutError):
@@ -145,6 +145,31 @@ def test_a_cancelled_task_ends_only_once_its_operation_has_settled(reader: kb.Br
         assert copy.poll().reason == "CANCELLED"
 
     asyncio.run(main())
+
+
+@pytest.mark.parametrize("in_block", [False, True])
+def test_a_cancelled_task_ends_only_once_its_operation_has_settled(in_block: bool) -> None:
+    async def use(operation: kb.Operation) -> None:
+        if not in_block:
+            await operation
+        async with operation:
+            await asyncio.Event().wait()
+
+    async def main(bridge: kb.Bridge) -> None:
+        lease = filled(bridge, 1)
+        with lease.writing():  # The pool cannot retire until this ends.
+            retirement = lease.pool.retire()
+            task = asyncio.create_task(use(retirement))
+            for _ in range(2):
+                await asyncio.sleep(0)
+                task.cancel()
+            assert not (await asyncio.wait([task], timeout=0.05))[0]
+        with pytest.raises(asyncio.CancelledError):
+            await task
+        assert retirement.poll() is not None
+
+    with kb.Bridge(grace=PATIENCE_SECONDS, drain_timeout=PATIENCE_SECONDS) as bridge:
+        asyncio.run(main(bridge))
 
 
 def test_quarantine_raises_logs_and_calls_the_hook(caplog: pytest.LogCaptureFixture) -> None:
