@@ -1,7 +1,7 @@
 package io.kvbridge;
 
-import io.kvbridge.internal.engine.Survey;
-import io.kvbridge.internal.value.Setup;
+import io.kvbridge.internal.bridge.Survey;
+import io.kvbridge.internal.value.SettingsImpl;
 import java.util.List;
 
 /** Whether a path or a kind of GPU can be used on this machine, as it was when asked. Immutable. */
@@ -11,7 +11,7 @@ public interface Availability {
      * A transport may have several paths.
      */
     static List<Availability> ofPaths(Settings settings) {
-        return Survey.paths((Setup) settings);
+        return Survey.paths((SettingsImpl) settings);
     }
 
     /** Tries every installed kind of GPU. It blocks while the drivers load. */

@@ -1,10 +1,13 @@
 package io.kvbridge;
 
-import io.kvbridge.internal.engine.Startup;
-import io.kvbridge.internal.value.Setup;
+import io.kvbridge.internal.bridge.Startup;
+import io.kvbridge.internal.value.SettingsImpl;
 import java.io.IOException;
+import java.time.Duration;
 import java.util.List;
 import java.util.Optional;
+import java.util.concurrent.CompletionStage;
+import java.util.function.Function;
 
 /**
  * One process's or rank's end of every transfer. It owns the threads and connections, and knows every pool. Start one,
@@ -23,7 +26,7 @@ public interface Bridge extends AutoCloseable {
      * @throws IllegalArgumentException if the settings contradict each other or name an unknown option
      */
     static Bridge start(Settings settings) throws IOException {
-        return Startup.start((Setup) settings);
+        return Startup.start((SettingsImpl) settings);
     }
 
     /** The address that this bridge's tickets carry; empty if it does not listen. */
@@ -123,7 +126,25 @@ public interface Bridge extends AutoCloseable {
      */
     Request request(String address, String message, Options options);
 
-    /** False while anything is quarantined. */
+    /**
+     * Sends up to 1 MiB to a service ({@link #serve}) of the bridge at an address. The message is copied. The
+     * request fails with {@link Reason#REFUSED} if there is no such service, or if its handler fails.
+     */
+    Request request(String address, String service, byte[] message, Options options);
+
+    /**
+     * Answers the requests that name this service. The handler runs on the callback executor, and its stage may
+     * complete later, on any thread, with a reply of up to 1 MiB. Do not change the reply's bytes afterwards. If the
+     * handler throws or its stage fails, the caller gets {@link Reason#REFUSED} with the exception's message.
+     *
+     * @throws IllegalStateException if this bridge does not listen, or already has a service of that name
+     */
+    Service serve(String name, Function<Call, CompletionStage<byte[]>> handler);
+
+    /**
+     * False while anything is quarantined, and for good once the bridge has stopped after an internal failure. A
+     * stopped bridge keeps every block held, and its calls throw {@link IllegalStateException}.
+     */
     boolean healthy();
 
     /** Counters and latency histograms by peer, path and reason, and the measured rate to each peer. */
@@ -136,7 +157,14 @@ public interface Bridge extends AutoCloseable {
     String dump();
 
     /**
-     * Fails what is in flight, retires every pool, stops the threads, and waits for all that, about as long as the
+     * Waits until no operation is unsettled and no request unanswered, for a graceful stop. It cancels and refuses
+     * nothing, so stop starting work first, and call {@link #close} afterwards.
+     *
+     * @return false if the time ran out, the thread was interrupted, or the bridge has stopped
+     */
+    boolean drain(Duration timeout);
+
+    /** Fails what is in flight, retires every pool, stops the threads, and waits for all that, about as long as the
      * grace and drain times at most. Closing twice is harmless.
      *
      * <p>If the bridge is {@link #healthy} afterwards, nothing can touch any pool, and the caller may free what it

@@ -1,7 +1,12 @@
 package io.kvbridge;
 
+import java.time.Duration;
 import java.util.Optional;
+import java.util.concurrent.CompletableFuture;
 import java.util.concurrent.CompletionStage;
+import java.util.concurrent.ExecutionException;
+import java.util.concurrent.TimeUnit;
+import java.util.concurrent.TimeoutException;
 
 /**
  * Anything that ends in an outcome. Its verdict is decided once, and never changes. It has settled when nothing can
@@ -18,6 +23,28 @@ public interface Operation {
      * @throws QuarantinedException if there is no proof by the drain deadline
      */
     Outcome await();
+
+    /**
+     * Waits at most this long for the operation to settle. It returns empty if the time runs out or the thread is
+     * interrupted, and cancels nothing.
+     *
+     * @throws QuarantinedException if there is no proof by the drain deadline
+     */
+    default Optional<Outcome> await(Duration timeout) {
+        CompletableFuture<?> ended = CompletableFuture.anyOf(
+                settled().toCompletableFuture(), quarantined().toCompletableFuture());
+        try {
+            ended.get(TimeUnit.NANOSECONDS.convert(timeout), TimeUnit.NANOSECONDS);
+            return Optional.of(await());
+        } catch (InterruptedException e) {
+            Thread.currentThread().interrupt();
+            return poll();
+        } catch (TimeoutException | ExecutionException e) {
+            return poll();
+        } finally {
+            ended.cancel(false);
+        }
+    }
 
     /** Completes once the operation has settled: after a quarantine, only if a proof still comes. */
     CompletionStage<Outcome> settled();

@@ -1,6 +1,6 @@
 package io.kvbridge;
 
-import io.kvbridge.internal.value.Terms;
+import io.kvbridge.internal.value.OptionsImpl;
 import java.time.Duration;
 
 /**
@@ -10,7 +10,7 @@ import java.time.Duration;
 public interface Options {
     /** A deadline of 30 seconds, no layout tag and any path. */
     static Options defaults() {
-        return Terms.DEFAULTS;
+        return OptionsImpl.DEFAULTS;
     }
 
     /** The defaults, with a deadline this long after the operation starts. */
@@ -24,7 +24,9 @@ public interface Options {
      */
     Options timeout(Duration timeout);
 
-    /** If the grant and the transfer both have a tag and the two differ, the transfer fails before a byte moves. */
+    /**
+     * If the grant and the transfer both have a tag and the two differ, the transfer fails before a byte moves.
+     */
     Options layout(String tag);
 
     /**

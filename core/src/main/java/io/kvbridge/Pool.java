@@ -4,7 +4,9 @@ import java.lang.foreign.MemorySegment;
 import java.util.List;
 import java.util.Optional;
 
-/** Planes times a block count, in host or GPU memory. Block {@code b} is the {@code b}-th slice of every plane. */
+/**
+ * Planes times a block count, in host or GPU memory. Block {@code b} is the {@code b}-th slice of every plane.
+ */
 public interface Pool {
     /** How many blocks there are. Their ids count from 0. */
     int blockCount();
@@ -46,6 +48,12 @@ public interface Pool {
 
     /** How many blocks at least one lease holds. */
     int heldBlocks();
+
+    /**
+     * Whether a write to the block has yet to settle, under any lease: a transfer's, or one that the engine has
+     * declared.
+     */
+    boolean beingWritten(int block);
 
     /** As {@link Bridge#dump}, for one block: who holds it, and what they are waiting for. */
     String dump(int block);

@@ -6,4 +6,7 @@ import java.util.Optional;
 public interface Request extends Operation {
     /** The handler's answer, once the request has succeeded. */
     Optional<String> reply();
+
+    /** A copy of the answer's bytes, once the request has succeeded. */
+    Optional<byte[]> replyBytes();
 }

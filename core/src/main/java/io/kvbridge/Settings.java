@@ -1,6 +1,6 @@
 package io.kvbridge;
 
-import io.kvbridge.internal.value.Setup;
+import io.kvbridge.internal.value.SettingsImpl;
 import java.time.Duration;
 import java.util.concurrent.Executor;
 import java.util.function.Consumer;
@@ -10,7 +10,7 @@ import java.util.function.Function;
 public interface Settings {
     /** A bridge that does not listen, has no secret, and may use every path that is installed. */
     static Settings defaults() {
-        return Setup.DEFAULTS;
+        return SettingsImpl.DEFAULTS;
     }
 
     /**
@@ -25,16 +25,24 @@ public interface Settings {
     /** The secret that both ends of every connection must prove. It never crosses the wire. */
     Settings secret(String secret);
 
-    /** Allows listening beyond loopback with no secret, so that anybody who reaches the port is a peer. A bridge that has both this and a {@link #secret} does not start. */
+    /**
+     * Allows listening beyond loopback with no secret, so that anybody who reaches the port is a peer. A bridge that
+     * has both this and a {@link #secret} does not start.
+     */
     Settings withoutSecret();
 
-    /** Uses only these transports ({@code local}) or paths ({@code local/ring}), in either role. A bridge does not start if none of them is installed. */
+    /**
+     * Uses only these transports ({@code local}) or paths ({@code local/ring}), in either role. A bridge does not
+     * start if none of them is installed.
+     */
     Settings paths(String... names);
 
     /** How long after its verdict a source waits for a reader that may still be reading. One second by default. */
     Settings grace(Duration grace);
 
-    /** How long an operation may lack proof that it has stopped before it is quarantined. Five seconds by default. */
+    /**
+     * How long an operation may lack proof that it has stopped before it is quarantined. Five seconds by default.
+     */
     Settings drainTimeout(Duration timeout);
 
     /**

@@ -6,6 +6,8 @@ import io.kvbridge.Grant;
 import io.kvbridge.Lease;
 import io.kvbridge.Pool;
 import io.kvbridge.Settings;
+import io.kvbridge.Transfer;
+import io.kvbridge.View;
 import java.io.IOException;
 import java.lang.management.ManagementFactory;
 import java.util.ArrayList;
@@ -13,7 +15,9 @@ import java.util.Arrays;
 import java.util.List;
 import java.util.function.IntConsumer;
 
-/** The time and the allocation that ten times the blocks in a request, or ten times the live grants, cost. */
+/**
+ * The time and the allocation that more blocks in a request, more live grants, or more partial copies cost.
+ */
 final class Growth {
     private static final int ROUNDS = 15;
     private static final int MOST_BLOCKS = 1_000_000;
@@ -28,7 +32,7 @@ final class Growth {
             Pool source = owner.allocate(4, 256, MOST_BLOCKS);
             Pool destination = holder.allocate(4, 256, MOST_BLOCKS);
             int[] ids = Shuffled.ids(MOST_BLOCKS, 1);
-            compare("blocks in a request", 20_000, blocks -> {
+            compare("blocks in a request", 20_000, 10, blocks -> {
                 Lease there = source.claim(Arrays.copyOf(ids, blocks));
                 Lease here = destination.claim(Arrays.copyOf(ids, blocks));
                 Grant grant = owner.grantRead(ScaleOwner.LONG, there.view());
@@ -38,7 +42,7 @@ final class Growth {
                 there.close();
                 here.close();
             });
-            compare("live grants that share a prefix", 2_000, count -> {
+            compare("live grants that share a prefix", 2_000, 10, count -> {
                 List<Grant> grants = new ArrayList<>();
                 for (int own = 16; grants.size() < count; own += 16) {
                     int[] blocks = Arrays.copyOf(ids, 32);
@@ -49,21 +53,41 @@ final class Growth {
                 }
                 grants.forEach(Grant::cancel);
             });
+            partialCopies(owner, holder);
         }
     }
 
-    private static void compare(String what, int few, IntConsumer load) {
+    /** Fills a write grant of 32 planes, one plane of one block at a time and in shuffled order. */
+    private static void partialCopies(Bridge owner, Bridge holder) {
+        int planes = 32;
+        Pool destination = owner.allocate(planes, 256, 1024);
+        View piece = holder.allocate(1, 256, 1).claim(0).view();
+        compare("partial copies into one grant", 2048, 8, copies -> {
+            try (Lease slots = destination.lease(copies / planes).orElseThrow()) {
+                Grant grant = owner.grantWrite(ScaleOwner.LONG, slots.view());
+                Transfer transfer = holder.open(grant.ticket(), ScaleOwner.LONG);
+                for (int at : Shuffled.ids(copies, 1)) {
+                    var _ = transfer.copy(
+                            piece, transfer.part(0).blocks(at / planes).planes(at % planes));
+                }
+                Scale.succeeded(transfer.finish());
+                Scale.succeeded(grant);
+            }
+        });
+    }
+
+    private static void compare(String what, int few, int factor, IntConsumer load) {
         double[] times = new double[ROUNDS];
         double[] heaps = new double[ROUNDS];
         for (int round = -ROUNDS; round < ROUNDS; round++) {
             double[] small = measure(load, few);
-            double[] large = measure(load, 10 * few);
+            double[] large = measure(load, factor * few);
             times[Math.max(0, round)] = large[0] / small[0];
             heaps[Math.max(0, round)] = large[1] / small[1];
         }
         Scale.print(
                 "%,d %s take %.1f times the time and allocate %.1f times the heap of %,d",
-                10 * few, what, Scale.median(times), Scale.median(heaps), few);
+                factor * few, what, Scale.median(times), Scale.median(heaps), few);
     }
 
     private static double[] measure(IntConsumer load, int size) {

@@ -35,13 +35,13 @@ public class LedgerBenchmark {
     @Param({"512", "5120", "51200"})
     public int blocks;
 
-    private Ledger ledger;
-    private Hold hold;
+    private Ledger<Object> ledger;
+    private Hold<Object> hold;
     private Footprint footprint;
 
     @Setup
     public void holdScatteredBlocks() throws Refusal {
-        ledger = new Ledger(POOL_BLOCKS);
+        ledger = new Ledger<Object>(POOL_BLOCKS);
         Indices ids = Indices.of(Arrays.copyOf(Shuffled.ids(POOL_BLOCKS, 1), blocks), POOL_BLOCKS, "block");
         hold = ledger.claim(ids, () -> {});
         footprint = new Footprint(ids, Indices.range(0, 64, 64, "plane"), Stripes.WHOLE);

@@ -22,9 +22,9 @@ import java.util.concurrent.atomic.AtomicLong;
 import java.util.stream.LongStream;
 import java.util.stream.Stream;
 
-/** How one owner bears many peers, a small copy behind a large one, and ten times the blocks, grants or peers. */
+/** How a bridge copes with many peers, blocks, grants and leases, and with a small copy behind a large one. */
 public final class Scale {
-    private static final List<String> PARTS = List.of("peers", "connections", "latency", "growth");
+    private static final List<String> PARTS = List.of("peers", "connections", "latency", "growth", "lock", "pool");
     private static final List<String> TRANSPORTS = List.of("tcp", "local");
     private static final int ROUNDS = 5;
     private static final int BATCH_BLOCKS = 512;
@@ -52,6 +52,12 @@ public final class Scale {
         }
         if (parts.contains("growth")) {
             Growth.run();
+        }
+        if (parts.contains("lock")) {
+            LockUse.run();
+        }
+        if (parts.contains("pool")) {
+            CrowdedPool.run();
         }
     }
 

@@ -18,7 +18,8 @@ class NegativeControlsTest {
     private static final Subject TCP = Subject.of("tcp").sizeScale(0.125);
     private static final Subject PULLER =
             Subject.of(SocketPuller.PATH).sizeScale(0.125).option(SocketPuller.STOPS_READERS, "false");
-    private static final String ENGINE = "internal.engine.";
+
+    private static final String PINS = "internal.route.pipe.CopyPins";
 
     private Mutant mutant;
 
@@ -42,40 +43,43 @@ class NegativeControlsTest {
 
     @Test
     void rule1AVerdictThatReleasesBlocksLetsAPullerWriteLate() {
-        mutant.dropCalls(ENGINE + "Leg", _ -> true, "owe").dropCalls(ENGINE + "Leg", _ -> true, "prove");
+        mutant.dropCalls("internal.op.Leg", _ -> true, "retain").dropCalls("internal.op.Leg", _ -> true, "release");
         fails(PULLER, "read.stalled-drain-is-forced", Violation.LATE_WRITE, "destination's slices");
+    }
+
+    private void settleWithoutWaitingForPins() {
+        mutant.dropCalls(PINS, _ -> true, "retain").empty(PINS, "unpin").dropCalls(PINS, "close"::equals, "release");
     }
 
     @Test
     void rule1AVerdictThatReleasesBlocksLetsAPipeWriteLate() {
-        mutant.dropCalls("internal.io.Chunk", _ -> true, "owe").dropCalls("internal.io.Chunk", _ -> true, "prove");
+        settleWithoutWaitingForPins();
         fails(TCP, "read.endless-drain-is-quarantined-until-proof", Violation.LATE_WRITE, "destination's slices");
     }
 
     @Test
     void rule1AVerdictThatChangesIsNoticed() {
-        mutant.replace(ENGINE + "Op", "cancel", "cancelEvenIfDecided");
+        mutant.replace("internal.op.Op", "cancel", "cancelEvenIfDecided");
         fails(TCP, "read.success-stays-a-success", Violation.CHANGED_VERDICT, "became");
     }
 
     @Test
     void rule2APipeThatLandsTheBytesOfAnEndedCopyWritesLate() {
-        mutant.empty("internal.io.Chunk", "live")
-                .dropCalls("internal.io.Chunk", _ -> true, "owe")
-                .dropCalls("internal.io.Chunk", _ -> true, "prove");
+        settleWithoutWaitingForPins();
+        mutant.empty(PINS, "live").empty(PINS, "pin");
         fails(TCP, "read.destination-cancels.mid-copy", Violation.LATE_WRITE, "destination's slices");
     }
 
     /** Drops the source's failure messages, so that nothing but the confirm protects the reader. */
     private void silenceTheSource() {
-        mutant.dropCalls(ENGINE + "Admission", "revoke"::equals, "send")
-                .dropCalls(ENGINE + "Attempt", "onVerdict"::equals, "send");
+        mutant.dropCalls("internal.owner.Admission", "revoke"::equals, "send")
+                .dropCalls("internal.route.Attempt", "onVerdict"::equals, "send");
     }
 
     @Test
     void rule3ASourceThatConfirmsAfterItLetGoGivesAFalseSuccess() {
         silenceTheSource();
-        mutant.empty(ENGINE + "PullSender", "heldThroughout");
+        mutant.empty("internal.route.pull.PullSender", "heldThroughout");
         fails(PULLER, "read.reader-that-wakes-late-gets-no-success", Violation.FALSE_SUCCESS, "held the granted data");
     }
 
@@ -101,13 +105,13 @@ class NegativeControlsTest {
 
     @Test
     void rule4ASourceThatDoesNotWaitReleasesEarly() {
-        mutant.empty(ENGINE + "PullSender", "patienceNanos");
+        mutant.empty("internal.route.pull.PullSender", "drainNanos");
         fails(PULLER, "read.source-holds-until-its-reader-settles", Violation.EARLY_RELEASE, "within its grace");
     }
 
     @Test
     void rule5TakingTimeForProofLetsAStuckReadWriteLate() {
-        mutant.replace(ENGINE + "Op", "onOverdue", "settleAnyway");
+        mutant.replace("internal.op.Op", "onOverdue", "settleAnyway");
         fails(
                 PULLER.option("force-after-millis", "3600000"),
                 "read.endless-drain-is-quarantined-until-proof",

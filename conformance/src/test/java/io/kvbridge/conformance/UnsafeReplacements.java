@@ -28,7 +28,7 @@ public final class UnsafeReplacements {
 
     /** Lets a cancel overwrite the outcome of an operation that has ended. */
     public static void cancelEvenIfDecided(Object operation) throws ReflectiveOperationException {
-        Field outcome = Class.forName("io.kvbridge.internal.engine.Op").getDeclaredField("outcome");
+        Field outcome = Class.forName("io.kvbridge.internal.op.Op").getDeclaredField("outcome");
         outcome.setAccessible(true);
         Method failure = outcome.getType().getMethod("failure", Reason.class, String.class);
         outcome.set(operation, failure.invoke(null, Reason.CANCELLED, "it was cancelled"));

@@ -5,7 +5,10 @@ import io.kvbridge.Options;
 import io.kvbridge.View;
 import java.io.IOException;
 
-/** Lets a puller's module read from a peer that is no bridge, under the destination's holds and fence. Every bridge is one. */
+/**
+ * Lets a puller's module read from a peer that is no bridge, under the destination's holds and fence. Every
+ * bridge is one.
+ */
 public interface ForeignReads {
     /** The bridge's own puller for a path, started if need be. It may block. */
     Puller puller(String path) throws IOException;
@@ -16,7 +19,7 @@ public interface ForeignReads {
      */
     Operation read(String path, Options options, View destination, Read read);
 
-    /** One read. Its methods are called with the bridge's lock held, and must not block. */
+    /** One read. Its methods are called one at a time and in order, on any thread, and must not block. */
     interface Read {
         void start(Runs destination, Puller.Registration registration, Completion completion);
 

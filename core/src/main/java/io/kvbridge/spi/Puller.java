@@ -8,8 +8,11 @@ import java.util.function.Consumer;
  *
  * <p>The core exchanges addresses and keys, probes each session by pulling a fresh random value, asks the source to
  * confirm, retries on a fresh session, packs runs that are too short, and stages GPU memory that cannot be registered.
- * Calls marked "may block" come on a worker thread. All others come with the bridge's lock held, and must only hand the
- * work to the puller's own thread.
+ * Calls marked "may block" come on a worker thread. The others come one at a time and in order, on any thread, and must only hand the work to the puller's own thread.
+ *
+ * <p>Any call may throw when the process runs short. A {@code pull} that throws is no proof that nothing moves, so it should
+ * report through its completion where it can. A cancel, {@code forget} or {@code close} that throws is called again. Only
+ * {@code UnavailableException} turns a path off for good. The core's callbacks never throw, and need no heap.
  */
 public non-sealed interface Puller extends Transport {
     /**

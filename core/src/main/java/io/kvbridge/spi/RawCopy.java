@@ -1,13 +1,8 @@
 package io.kvbridge.spi;
 
-import static java.lang.foreign.ValueLayout.ADDRESS;
-import static java.lang.foreign.ValueLayout.JAVA_LONG;
-
+import io.kvbridge.internal.libc.Libc;
 import java.lang.foreign.Arena;
-import java.lang.foreign.FunctionDescriptor;
-import java.lang.foreign.Linker;
 import java.lang.foreign.MemorySegment;
-import java.lang.invoke.MethodHandle;
 
 /**
  * The C library's copy, where native access is enabled. It takes so few instructions that the CPU waits for the misses
@@ -18,8 +13,7 @@ final class RawCopy {
     /** No safepoint comes during a call, so none may be long. */
     static final long MAX_BYTES = 256 << 10;
 
-    private static final boolean AVAILABLE =
-            RawCopy.class.getModule().isNativeAccessEnabled() && ADDRESS.byteSize() == Long.BYTES;
+    private static final boolean AVAILABLE = Libc.canCopy();
 
     private RawCopy() {}
 
@@ -32,19 +26,6 @@ final class RawCopy {
 
     /** The caller has checked both ranges. */
     static void copy(long from, long to, long bytes) {
-        try {
-            Linked.MEMCPY.invokeExact(to, from, bytes);
-        } catch (Throwable e) {
-            throw new IllegalStateException(e);
-        }
-    }
-
-    /** Loaded only where native access is enabled. */
-    private static final class Linked {
-        static final MethodHandle MEMCPY = Linker.nativeLinker()
-                .downcallHandle(
-                        Linker.nativeLinker().defaultLookup().findOrThrow("memcpy"),
-                        FunctionDescriptor.ofVoid(JAVA_LONG, JAVA_LONG, JAVA_LONG),
-                        Linker.Option.critical(false));
+        Libc.memcpy(to, from, bytes);
     }
 }

@@ -21,9 +21,14 @@ import io.kvbridge.fencing.Indices;
 import io.kvbridge.fencing.Stripes;
 import io.kvbridge.internal.value.GrantTicket;
 import io.kvbridge.internal.value.Limits;
-import io.kvbridge.internal.wire.Body;
+import io.kvbridge.internal.wire.AttemptFrame;
+import io.kvbridge.internal.wire.FieldWriter;
 import io.kvbridge.internal.wire.Frame;
 import io.kvbridge.internal.wire.FrameType;
+import io.kvbridge.internal.wire.LinkFrame;
+import io.kvbridge.internal.wire.Positions;
+import io.kvbridge.internal.wire.RouteFrame;
+import io.kvbridge.internal.wire.TransferFrame;
 import io.kvbridge.spi.Instrumented;
 import java.io.IOException;
 import java.net.InetAddress;
@@ -196,7 +201,7 @@ class ListenerGuardsTest {
         listen(Settings.defaults());
         ByteBuffer pings = ByteBuffer.allocate(13 * 10_000);
         while (pings.hasRemaining()) {
-            pings.put(Frame.about(FrameType.PING, 0).finish());
+            pings.put(FieldWriter.encode(new LinkFrame.Ping(0)));
         }
         try (RawPeer raw = new RawPeer(owner).prove(SECRET)) {
             raw.link();
@@ -235,25 +240,15 @@ class ListenerGuardsTest {
                 RawPeer express = new RawPeer(owner).prove(SECRET);
                 RawPeer bulk = new RawPeer(owner).prove(SECRET)) {
             long token = control.link();
-            control.send(Frame.about(FrameType.OPEN, 1)
-                    .int64(ticket.incarnation())
-                    .int64(ticket.grant().high())
-                    .int64(ticket.grant().low())
-                    .int64(TimeUnit.MINUTES.toNanos(3))
-                    .text(""));
+            control.send(
+                    new TransferFrame.Open(1, ticket.incarnation(), ticket.grant(), TimeUnit.MINUTES.toNanos(3), ""));
             control.expect(FrameType.ADMITTED);
-            control.send(Frame.about(FrameType.ROUTE_OPEN, 2)
-                    .text("plain")
-                    .flag(true)
-                    .text(""));
+            control.send(new RouteFrame.Open(2, "plain", true, new byte[0]));
             control.expect(FrameType.ROUTE_ACCEPT);
             for (RawPeer lane : List.of(express, bulk)) {
-                lane.send(Frame.about(FrameType.JOIN, token)
-                        .int64(2)
-                        .flag(lane.equals(bulk))
-                        .text(""));
+                lane.send(new LinkFrame.Join(token, 2, lane.equals(bulk), new byte[0]));
                 lane.expect(FrameType.JOINED);
-                lane.send(Frame.about(FrameType.PING, 7));
+                lane.send(new LinkFrame.Ping(7));
                 lane.expect(FrameType.PONG);
             }
             Indices first = Indices.range(0, 1, 1, "");
@@ -268,24 +263,17 @@ class ListenerGuardsTest {
                     copy(9, 0, new Footprint(first, first, new Stripes(0, 1, BLOCK_BYTES, 2))));
             for (Frame frame : outside) {
                 express.send(frame);
-                Body stop = express.expect(FrameType.STOP);
-                stop.int64();
-                assertFailed(Reason.REFUSED, "does not lie within the grant", stop.failure());
+                var stop = (AttemptFrame.Stop) express.expect(FrameType.STOP);
+                assertFailed(Reason.REFUSED, "does not lie within the grant", stop.cause());
             }
             express.send(copy(10, 0, new Footprint(first, first, Stripes.contiguous(BLOCK_BYTES - 2, 2))));
-            assertEquals(10, express.expect(FrameType.DATA).int64());
+            assertEquals(10, express.expectBody(FrameType.DATA).getLong());
         }
         assertUnharmed();
     }
 
     private static Frame copy(long attempt, int part, Footprint positions) {
-        return Frame.about(FrameType.COPY, attempt)
-                .int64(1)
-                .int64(2)
-                .flag(false)
-                .flag(false)
-                .int32(part)
-                .positions(positions);
+        return new TransferFrame.Copy(attempt, 1, 2, false, false, part, Positions.of(positions));
     }
 
     @Test

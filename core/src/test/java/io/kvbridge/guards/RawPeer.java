@@ -5,10 +5,11 @@ import static org.junit.jupiter.api.Assertions.assertNull;
 
 import io.kvbridge.Bridge;
 import io.kvbridge.internal.value.Address;
-import io.kvbridge.internal.wire.Body;
+import io.kvbridge.internal.wire.FieldWriter;
 import io.kvbridge.internal.wire.Frame;
 import io.kvbridge.internal.wire.FrameType;
 import io.kvbridge.internal.wire.Handshake;
+import io.kvbridge.internal.wire.LinkFrame;
 import java.io.DataInputStream;
 import java.io.IOException;
 import java.net.InetAddress;
@@ -45,10 +46,10 @@ final class RawPeer implements AutoCloseable {
         return this;
     }
 
-    /** Becomes a link's control connection, and returns the link's token. */
+    /** Becomes a link's control connection, with the capabilities of 0.1.0, and returns the link's token. */
     long link() throws IOException {
-        send(new Frame(FrameType.LINK).int32(1 << 20));
-        return expect(FrameType.WELCOME).int64();
+        send(new LinkFrame.Hello(1 << 20, 0));
+        return ((LinkFrame.Welcome) expect(FrameType.WELCOME)).token();
     }
 
     void send(byte[] bytes) throws IOException {
@@ -56,7 +57,7 @@ final class RawPeer implements AutoCloseable {
     }
 
     void send(Frame frame) throws IOException {
-        ByteBuffer finished = frame.finish();
+        ByteBuffer finished = FieldWriter.encode(frame);
         byte[] bytes = new byte[finished.remaining()];
         finished.get(bytes);
         send(bytes);
@@ -68,13 +69,17 @@ final class RawPeer implements AutoCloseable {
         return bytes;
     }
 
-    /** The body of the next frame that is not a heartbeat. */
-    Body expect(FrameType type) throws IOException {
+    /** The next frame that is not a heartbeat. */
+    Frame expect(FrameType type) throws IOException {
+        return type.read(expectBody(type));
+    }
+
+    ByteBuffer expectBody(FrameType type) throws IOException {
         int length = in.readInt();
         FrameType came = FrameType.of(in.readByte());
-        Body body = new Body(ByteBuffer.wrap(read(length)));
+        ByteBuffer body = ByteBuffer.wrap(read(length));
         if (came == FrameType.PING) {
-            return expect(type);
+            return expectBody(type);
         }
         assertEquals(type, came);
         return body;

@@ -28,6 +28,7 @@ final class Exchange {
     private final World world;
     private final Node owner;
     private final boolean writable;
+    private final boolean calm;
     private final List<Use> parts = new ArrayList<>();
     private final List<Pairing> pairings = new ArrayList<>();
     private final List<Watched> mustSucceedIfCalm = new ArrayList<>();
@@ -35,7 +36,9 @@ final class Exchange {
     /** Whether something about it gives a good reason to fail. */
     private boolean spoiled;
 
-    Exchange(Node owner) {
+    /** {@code calm} says that nothing goes wrong while it runs. */
+    Exchange(Node owner, boolean calm) {
+        this.calm = calm;
         this.owner = owner;
         world = owner.world;
         writable = world.chance(45);
@@ -247,7 +250,7 @@ final class Exchange {
 
     void requireSuccessIfCalm() {
         for (Watched watched : mustSucceedIfCalm) {
-            if (world.conditions.calm && !spoiled && !watched.outcome.succeeded()) {
+            if (calm && !spoiled && !watched.outcome.succeeded()) {
                 world.violate("needless failure: with nothing wrong, " + watched + " ended " + watched.outcome, null);
             }
         }

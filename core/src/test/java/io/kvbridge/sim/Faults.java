@@ -25,6 +25,7 @@ final class Faults {
         }
         active = !world.conditions.calm;
         strikesLeft = world.between(1, 4);
+        world.shortages.begin();
     }
 
     /** Mostly the same one, so that links are used again. */
@@ -66,6 +67,7 @@ final class Faults {
     void maybeStrike() {
         boolean due = active && strikesLeft > 0 && world.random.nextInt(1000) < (bytesMoved ? 120 : 3);
         bytesMoved = false;
+        world.shortages.maybeFillHeap(world.oneOf(current));
         if (due) {
             strike(world.oneOf(current));
         }
@@ -164,20 +166,49 @@ final class Faults {
             world.reach(kill ? Reached.RESTARTED_WITH_WORK : Reached.CLOSED_WITH_WORK);
         }
         if (kill) {
-            node.dead = true;
-            node.sockets.forEach(SimSocket::reset);
-            world.referee.died(node);
-            world.fabric.exited(node);
+            kill(node);
         } else {
             closeUnderWay = true;
             node.close();
             closeUnderWay = false;
         }
-        current.set(current.indexOf(node), new Node(world, node.address.port()));
+        replace(node);
+    }
+
+    /** Ends a process whose bridge has stopped, or holds memory that no proof will free. */
+    void endProcess(Node node) {
+        // A bridge that is closing or has no heap has not had its chance to report yet.
+        if (world.nested()
+                || (node.closing && closeUnderWay)
+                || !node.hasHeap()
+                || node.frozenUntilNanos > world.now()) {
+            world.after(Conditions.DRAIN_NANOS, null, () -> endProcess(node));
+        } else if (!node.dead) {
+            if (node.monitor().hasStopped()) {
+                world.require(!node.bridge.healthy(), "silent stop: it is healthy");
+                world.referee.closed(node);
+            }
+            kill(node);
+            replace(node);
+        }
+    }
+
+    private void kill(Node node) {
+        node.dead = true;
+        node.sockets.forEach(SimSocket::reset);
+        world.referee.died(node);
+        world.fabric.exited(node);
+    }
+
+    private void replace(Node node) {
+        if (current.contains(node)) {
+            current.set(current.indexOf(node), world.atomically(() -> new Node(world, node.address.port())));
+        }
     }
 
     /** From now on nothing goes wrong. */
     void end() {
         active = false;
+        world.shortages.end();
     }
 }

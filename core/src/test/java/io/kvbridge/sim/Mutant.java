@@ -7,9 +7,13 @@ import java.lang.classfile.ClassTransform;
 import java.lang.classfile.CodeBuilder;
 import java.lang.classfile.CodeModel;
 import java.lang.classfile.CodeTransform;
+import java.lang.classfile.MethodModel;
+import java.lang.classfile.MethodTransform;
 import java.lang.classfile.instruction.FieldInstruction;
 import java.lang.classfile.instruction.InvokeInstruction;
+import java.lang.classfile.instruction.ReturnInstruction;
 import java.util.List;
+import java.util.Map;
 import java.util.function.Consumer;
 
 /** Loads the project's classes afresh, one of them with a guard cut out. */
@@ -29,6 +33,24 @@ final class Mutant extends ClassLoader {
 
     static ClassTransform returns(String method, boolean value) {
         return replacing(method, code -> code.loadConstant(value ? 1 : 0).ireturn());
+    }
+
+    /** Lets these methods run, and then has them return the given results whatever they found. */
+    static ClassTransform overrules(Map<String, Boolean> results) {
+        return (type, element) -> {
+            if (element instanceof MethodModel method
+                    && results.containsKey(method.methodName().stringValue())) {
+                int result = results.get(method.methodName().stringValue()) ? 1 : 0;
+                type.transformMethod(method, MethodTransform.transformingCode((code, instruction) -> {
+                    if (instruction instanceof ReturnInstruction) {
+                        code.pop().loadConstant(result);
+                    }
+                    code.with(instruction);
+                }));
+            } else {
+                type.with(element);
+            }
+        };
     }
 
     /** Leaves out the calls of these methods, which take no argument and return nothing. */

@@ -4,29 +4,35 @@ import io.kvbridge.Bridge;
 import io.kvbridge.Gpu;
 import io.kvbridge.Reason;
 import io.kvbridge.fencing.Timers;
+import io.kvbridge.internal.bridge.BridgeImpl;
 import io.kvbridge.internal.device.OpenGpu;
-import io.kvbridge.internal.engine.BridgeImpl;
-import io.kvbridge.internal.engine.Engine;
 import io.kvbridge.internal.io.Buffers;
 import io.kvbridge.internal.io.Connection;
-import io.kvbridge.internal.io.Monitor;
 import io.kvbridge.internal.io.Platform;
 import io.kvbridge.internal.io.Socket;
+import io.kvbridge.internal.lock.Monitor;
+import io.kvbridge.internal.lock.Workers;
 import io.kvbridge.internal.value.Address;
 import io.kvbridge.internal.value.Result;
-import io.kvbridge.internal.value.Setup;
+import io.kvbridge.internal.value.SettingsImpl;
 import io.kvbridge.internal.value.Tuning;
 import io.kvbridge.spi.Device;
 import io.kvbridge.spi.TransportProvider;
 import java.lang.foreign.Arena;
 import java.util.ArrayList;
+import java.util.HashSet;
 import java.util.List;
+import java.util.Set;
 import java.util.concurrent.atomic.AtomicBoolean;
 import java.util.function.BooleanSupplier;
+import java.util.function.Supplier;
 import java.util.random.RandomGenerator;
 
 /** One process: a real bridge, and the fake platform under it. */
 final class Node implements Platform {
+    /** How long a loop that finds no heap pauses. */
+    static final long SHORTAGE_PAUSE_NANOS = 5 * World.MILLIS;
+
     final World world;
     final Address address;
     final Bridge bridge;
@@ -41,16 +47,25 @@ final class Node implements Platform {
     /** Whether the process or its own hardware has stalled, so that it cannot be held to any time. */
     boolean excused;
 
+    /** Whether a shortage may have put off its steps or its callbacks. */
+    boolean lags;
+
+    long heapFullUntilNanos;
     int containmentCalls;
 
     private final Arena arena = Arena.ofConfined();
     private final Buffers buffers;
     private final Monitor monitor;
+    private final Workers workers;
     private final SimDevice host;
-    private final Engine engine;
+    private final Supplier<Connection> newConnection;
     private final List<String> open = new ArrayList<>();
+    private final Set<Connection> dialed = new HashSet<>();
     private final String name;
+    private boolean disconnected;
     private boolean stopped;
+    private boolean ending;
+    private long timersPausedUntilNanos;
 
     Node(World world, int port) {
         this.world = world;
@@ -58,14 +73,13 @@ final class Node implements Platform {
         address = new Address("simulated", port);
         buffers = new Buffers(arena, world.oneOf(List.of(64, 100, 512)));
         // Callbacks run the moment that the lock is free, so that blocks are reused as early as they ever could be.
-        monitor = new Monitor(world::now, () -> {}, Runnable::run);
+        monitor = new Monitor(world::now, this::hasHeap, () -> {}, this::callBack);
+        workers = new Workers(monitor, this::background, this::background);
         host = new SimDevice(this, Device.HOST);
         gpuDevice = new SimDevice(this, "gpu");
         gpu = new OpenGpu(gpuDevice);
-        Setup setup = (Setup) world.conditions
-                .settings(world)
-                .onQuarantine(_ -> containmentCalls++)
-                .onRequest(message -> "re: " + message);
+        SettingsImpl setup = (SettingsImpl)
+                world.conditions.settings(world).onQuarantine(_ -> contain()).onRequest(message -> "re: " + message);
         List<TransportProvider> providers = new ArrayList<>();
         if (world.conditions.hasPipe) {
             providers.add(new SimPipes(this));
@@ -73,8 +87,9 @@ final class Node implements Platform {
         if (world.conditions.hasPuller) {
             providers.add(new SimPuller(this));
         }
-        engine = new Engine(setup, new Tuning(setup.options, List.of()), this, providers, address);
-        bridge = new BridgeImpl(engine, this::stop);
+        BridgeImpl started = new BridgeImpl(setup, new Tuning(setup.options, List.of()), this, providers, address);
+        bridge = started;
+        newConnection = started::accept;
         world.nodes.add(this);
         pools.add(new SimPool(this, false));
         if (world.conditions.gpuPercent > 0) {
@@ -83,7 +98,38 @@ final class Node implements Platform {
     }
 
     boolean usable() {
-        return !dead && !closing;
+        return !dead && !closing && !monitor.hasStopped();
+    }
+
+    boolean hasHeap() {
+        return world.now() >= heapFullUntilNanos;
+    }
+
+    private void callBack(Runnable callback) {
+        if (world.shortages.strikes(10, "the hand-off of a callback")) {
+            lags = true;
+            excused = true;
+            throw new Shortages.Injected("a hand-off");
+        }
+        callback.run();
+    }
+
+    private void contain() {
+        containmentCalls++;
+        if (monitor.hasStopped()) {
+            world.reach(Reached.BRIDGE_STOPPED);
+            mustEnd();
+        }
+    }
+
+    /** Has the process ended after a while, as its containment hook would. */
+    void mustEnd() {
+        excused = true;
+        lags = true;
+        if (!ending) {
+            ending = true;
+            world.after(3 * Conditions.DRAIN_NANOS, null, () -> world.faults.endProcess(this));
+        }
     }
 
     SimPool somePool() {
@@ -95,6 +141,7 @@ final class Node implements Platform {
         open.add(what);
         AtomicBoolean closed = new AtomicBoolean();
         return () -> {
+            world.shortages.maybeThrow(what.equals("a session") ? 0 : 20, "closing " + what);
             world.require(!closed.getAndSet(true), "released twice: " + what);
             open.remove(what);
         };
@@ -105,24 +152,50 @@ final class Node implements Platform {
     }
 
     long timersDueNanos() {
-        return dead || stopped ? Timers.NEVER : Math.max(monitor.nextDueNanos(), frozenUntilNanos);
+        return dead || stopped
+                ? Timers.NEVER
+                : Math.max(monitor.nextDueNanos(), Math.max(frozenUntilNanos, timersPausedUntilNanos));
     }
 
     void runTimers() {
-        monitor.run(monitor.timers()::runDue);
+        if (monitor.heapReady()) {
+            monitor.runDue();
+        } else {
+            timersPausedUntilNanos = world.now() + SHORTAGE_PAUSE_NANOS;
+        }
     }
 
     void close() {
         closing = true;
         world.say(this, "closes");
-        bridge.close();
+        while (!tryClose()) {
+            AtomicBoolean later = new AtomicBoolean();
+            world.after(SHORTAGE_PAUSE_NANOS, null, () -> later.set(true));
+            world.runUntil(later::get);
+        }
         world.referee.closed(this);
     }
 
-    private void stop() {
-        stopped = true;
+    private boolean tryClose() {
+        try {
+            bridge.close();
+            return true;
+        } catch (OutOfMemoryError heapFull) {
+            return false;
+        }
+    }
+
+    @Override
+    public void disconnect() {
+        disconnected = true;
         List.copyOf(sockets).forEach(SimSocket::shutDown);
+    }
+
+    @Override
+    public void stop(long patienceNanos) {
+        disconnect();
         world.runUntil(sockets::isEmpty);
+        stopped = true;
     }
 
     void freeBuffers() {
@@ -134,13 +207,18 @@ final class Node implements Platform {
         return monitor;
     }
 
-    @Override
-    public Buffers buffers() {
+    Buffers buffers() {
         return buffers;
     }
 
     @Override
+    public Workers workers() {
+        return workers;
+    }
+
+    @Override
     public RandomGenerator random() {
+        world.shortages.maybeThrow(2, "random");
         return world.random;
     }
 
@@ -151,21 +229,18 @@ final class Node implements Platform {
 
     @Override
     public void dial(Address owner, Connection connection) {
-        world.soon(
-                this,
-                () -> monitor.run(() -> {
-                    if (!connection.isClosed()) {
-                        connect(owner, connection);
-                    }
-                }));
+        world.shortages.around(15, "dial", () -> world.soon(this, () -> connect(owner, connection)));
     }
 
     private void connect(Address owner, Connection connection) {
+        if (connection.isClosed() || !dialed.add(connection)) {
+            return;
+        }
         for (Node listener : world.nodes) {
-            if (listener.address.equals(owner) && !listener.dead && !listener.stopped) {
-                SimSocket dialed = SimSocket.between(this, listener);
-                dialed.attach(connection);
-                world.soon(listener, () -> listener.accept(dialed.peer));
+            if (listener.address.equals(owner) && !listener.dead && !listener.disconnected && !disconnected) {
+                SimSocket socket = SimSocket.between(this, listener);
+                socket.attach(connection);
+                world.soon(listener, () -> listener.accept(socket.peer));
                 return;
             }
         }
@@ -173,10 +248,10 @@ final class Node implements Platform {
     }
 
     private void accept(SimSocket socket) {
-        if (stopped) {
+        if (disconnected || !hasHeap() || world.shortages.strikes(10, "accept")) {
             socket.reset();
         } else {
-            monitor.run(() -> socket.attach(engine.accept()));
+            socket.attach(newConnection.get());
         }
     }
 
@@ -185,9 +260,12 @@ final class Node implements Platform {
         dial(((SimSocket) sibling).peer.node.address, connection);
     }
 
-    @Override
-    public void background(Runnable task) {
-        world.after(world.faults.stallOf(this, 1) + world.random.nextLong(20 * World.MICROS), this, task);
+    private void background(Runnable task) {
+        world.shortages.around(
+                15,
+                "the hand-off to a worker",
+                () -> world.after(
+                        world.faults.stallOf(this, 1) + world.random.nextLong(20 * World.MICROS), this, task));
     }
 
     @Override

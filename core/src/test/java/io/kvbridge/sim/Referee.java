@@ -178,11 +178,12 @@ final class Referee {
             SimPool pool = toRecount.iterator().next();
             toRecount.remove(pool);
             world.require(
-                    pool.pool.heldBlocks() == usedBlocks(pool).cardinality(),
+                    pool.node.lags || pool.pool.heldBlocks() == usedBlocks(pool).cardinality(),
                     "released twice or never: a pool's count of held blocks is off");
             for (Use use : uses) {
                 world.require(
-                        use.released || use.pool.node.dead || !use.dueForRelease(), "leak: a lease is not released");
+                        use.released || use.pool.node.dead || use.pool.node.lags || !use.dueForRelease(),
+                        "leak: a lease is not released");
             }
         }
         for (Watched watched : List.copyOf(unsettled)) {

@@ -7,6 +7,7 @@ import static org.junit.jupiter.params.provider.Arguments.arguments;
 import java.lang.classfile.ClassTransform;
 import java.lang.reflect.InvocationTargetException;
 import java.lang.reflect.Method;
+import java.util.Map;
 import java.util.stream.Stream;
 import org.junit.jupiter.params.ParameterizedTest;
 import org.junit.jupiter.params.provider.Arguments;
@@ -19,18 +20,23 @@ class RemovedGuardTest {
 
     static Stream<Arguments> guards() {
         return Stream.of(
-                arguments("a pipe's pin", "Chunk", Mutant.neverCalls("owe", "prove"), "late write|late read"),
+                arguments(
+                        "a pipe's pin",
+                        "Pins",
+                        Mutant.overrules(Map.of("close", true, "unpin", false)),
+                        "late write|late read"),
+                arguments("closing the pins", "Pins", Mutant.returns("close", true), "late write|late read"),
                 arguments(
                         "a leg's proof",
                         "Leg",
-                        Mutant.neverCalls("owe", "prove"),
+                        Mutant.neverCalls("retain", "release"),
                         "late write|late read|false success"),
                 arguments(
                         "the confirm",
                         "Receiver",
                         Mutant.confuses("succeedIfComplete", "confirmedBytes", "landedBytes"),
                         "false success|protocol error"),
-                arguments("the source's hold", "PullSender", Mutant.neverCalls("owe", "prove"), "late read"),
+                arguments("the source's hold", "PullSender", Mutant.neverCalls("retain", "release"), "late read"),
                 arguments("unmapping on proof", "PullSender", Mutant.neverCalls("use", "endUse"), "use after free"),
                 arguments("the end of grace", "PullSender", Mutant.doesNothing("onOverdue"), TOO_SLOW),
                 arguments("forcing a read", "PullReceiver", Mutant.doesNothing("onOverdue"), TOO_SLOW),
@@ -39,9 +45,9 @@ class RemovedGuardTest {
                 arguments("gates", "Access", Mutant.returns("gated", false), "late write|false success"),
                 arguments(
                         "ignoring repeated payload",
-                        "Receiver",
+                        "Arrivals",
                         Mutant.returns("announce", true),
-                        "false success|needless failure"));
+                        "false success|needless failure|exception: .*broken invariant"));
     }
 
     @ParameterizedTest(name = "{0}")

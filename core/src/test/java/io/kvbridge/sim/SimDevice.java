@@ -7,7 +7,9 @@ import java.io.IOException;
 import java.lang.foreign.MemorySegment;
 import java.util.Map;
 
-/** The host or a GPU. Its copies land piece by piece, and go on landing after they were cancelled or have failed. */
+/**
+ * The host or a GPU. Its copies land piece by piece, and go on landing after they were cancelled or have failed.
+ */
 final class SimDevice implements Device {
     /** What hears of the end of the stream's work that was marked last. */
     Completion lastMarked;
@@ -30,9 +32,11 @@ final class SimDevice implements Device {
 
     @Override
     public Runnable copy(RunPairs runs, Completion completion) {
-        Copy copy = new Copy(runs, completion);
-        world.soon(null, copy);
-        return () -> copy.piecesLeft = Math.min(copy.piecesLeft, world.between(0, 3));
+        return world.shortages.start(node, "a device's copy", () -> {
+            Copy copy = new Copy(runs, completion);
+            world.soon(null, copy);
+            return () -> copy.piecesLeft = Math.min(copy.piecesLeft, world.between(0, 3));
+        });
     }
 
     private final class Copy implements Runnable {
@@ -86,6 +90,7 @@ final class SimDevice implements Device {
     }
 
     private Allocation allocate(long bytes, boolean onHost) throws IOException {
+        world.shortages.maybeThrow(30, "an allocation");
         if (world.faults.happens(1, "an allocation fails")) {
             throw new IOException("out of memory");
         }

@@ -27,15 +27,18 @@ final class SimPipes implements TransportProvider {
 
     @Override
     public int rank(CopyTraits copy) {
+        node.world.shortages.maybeThrow(5, "ranking a path");
         return 10;
     }
 
     @Override
     public Transport start(Map<String, String> options) {
+        node.world.shortages.maybeThrow(30, "starting a transport");
         Runnable closed = node.opened("a pipe transport");
         return new PipeTransport() {
             @Override
             public Pipe open(Line line, boolean dialer, boolean bulk) {
+                node.world.shortages.maybeThrow(20, "opening a pipe");
                 return new End((SimSocket) line);
             }
 

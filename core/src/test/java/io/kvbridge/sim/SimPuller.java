@@ -34,10 +34,26 @@ final class SimPuller implements TransportProvider {
 
     @Override
     public Transport start(Map<String, String> options) throws IOException {
+        world.shortages.maybeThrow(30, "starting a transport");
         if (world.faults.happens(1, "a transport does not start")) {
             throw new IOException("not yet");
         }
         return new Started();
+    }
+
+    /** A registration. */
+    record Key(World world, int number, Runnable deregistered) implements Puller.Registration {
+        @Override
+        public byte[] key() {
+            world.shortages.maybeThrow(20, "a registration's key");
+            return Fabric.encode(number);
+        }
+
+        @Override
+        public void close() {
+            deregistered.run();
+            world.fabric.keys.clear(number);
+        }
     }
 
     private final class Started implements Puller {
@@ -45,28 +61,17 @@ final class SimPuller implements TransportProvider {
 
         @Override
         public Registration register(Memory memory) throws IOException {
+            world.shortages.maybeThrow(30, "a registration");
             if ((!memory.onHost() && !world.conditions.pullerRegistersGpuMemory)
                     || world.faults.happens(1, "a registration fails")) {
                 throw new IOException("it cannot be registered");
             }
-            int key = world.fabric.register();
-            Runnable deregistered = node.opened("a registration");
-            return new Registration() {
-                @Override
-                public byte[] key() {
-                    return Fabric.encode(key);
-                }
-
-                @Override
-                public void close() {
-                    deregistered.run();
-                    world.fabric.keys.clear(key);
-                }
-            };
+            return new Key(world, world.fabric.register(), node.opened("a registration"));
         }
 
         @Override
         public Session open(boolean reads, Consumer<String> broken) throws IOException {
+            world.shortages.maybeThrow(30, "opening a session");
             if (world.faults.happens(1, "a session does not open")) {
                 throw new IOException("out of queue pairs");
             }
@@ -75,6 +80,7 @@ final class SimPuller implements TransportProvider {
 
         @Override
         public long minRunBytes() {
+            world.shortages.maybeThrow(5, "asking for the shortest run");
             return world.conditions.pullerMinRunBytes;
         }
 

@@ -51,12 +51,14 @@ final class SimSession implements Puller.Session {
 
     @Override
     public byte[] address() {
+        world.shortages.maybeThrow(20, "a session's address");
         return Fabric.encode(number);
     }
 
     @Override
     public void connect(byte[] peerAddress) throws IOException {
         world.require(!closing, "use after free: a closed session was connected");
+        world.shortages.maybeThrow(20, "connecting a session");
         if (world.faults.happens(1, "a session does not connect")) {
             throw new IOException("no route");
         }
@@ -66,10 +68,12 @@ final class SimSession implements Puller.Session {
     @Override
     public Runnable pull(RunPairs runs, byte[] peerKey, Puller.Registration destination, Completion completion) {
         world.require(reads && peer != null && !closing, "use after free: a session that cannot read was asked to");
-        Pull pull = new Pull(runs, Fabric.decode(peerKey), Fabric.decode(destination.key()), completion);
-        pulls.add(pull);
-        pull.next();
-        return () -> pull.piecesLeft = Math.min(pull.piecesLeft, world.between(0, 3));
+        return world.shortages.start(node, "a pull", () -> {
+            Pull pull = new Pull(runs, Fabric.decode(peerKey), ((SimPuller.Key) destination).number(), completion);
+            pulls.add(pull);
+            pull.next();
+            return () -> pull.piecesLeft = Math.min(pull.piecesLeft, world.between(0, 3));
+        });
     }
 
     @Override
@@ -79,6 +83,7 @@ final class SimSession implements Puller.Session {
 
     @Override
     public void close(Runnable readersStopped) {
+        world.shortages.maybeThrow(50, "closing a session");
         closing = true;
         world.after(world.faults.stallOf(node, 4) + world.random.nextLong(60 * World.MICROS), node, () -> {
             destroyed = true;

@@ -1,6 +1,7 @@
 package io.kvbridge.sim;
 
 import io.kvbridge.Reason;
+import io.kvbridge.internal.io.Buffers;
 import io.kvbridge.internal.io.Connection;
 import io.kvbridge.internal.io.Socket;
 import io.kvbridge.internal.value.Result;
@@ -47,6 +48,7 @@ final class SimSocket implements Socket {
         node.sockets.add(this);
         connection.attach(this);
         connection.connected();
+        poke();
     }
 
     /** Holds back what this end sends. */
@@ -67,17 +69,14 @@ final class SimSocket implements Socket {
     }
 
     void shutDown() {
-        node.monitor().run(() -> connection.closeAfterFlush(Result.failure(Reason.CLOSED, "the bridge closed")));
+        connection.closeAfterFlush(Result.failure(Reason.CLOSED, "the bridge closed"));
     }
 
     @Override
     public void poke() {
         if (!poked && connection != null && !closed) {
             poked = true;
-            world.soon(node, () -> {
-                poked = false;
-                service();
-            });
+            world.soon(node, this::servicePoke);
         }
     }
 
@@ -86,8 +85,12 @@ final class SimSocket implements Socket {
         if (inService || closed || connection == null) {
             return;
         }
+        if (!node.monitor().heapReady()) {
+            pause();
+            return;
+        }
         inService = true;
-        node.monitor().run(() -> connection.service(readable()));
+        connection.service(readable());
         inService = false;
         // As in a real loop, a poke that comes during a turn brings another.
         if (askedInService
@@ -96,6 +99,29 @@ final class SimSocket implements Socket {
                 || (connection.blocked() && (broken || out.room() > 0))) {
             poke();
         }
+    }
+
+    private void pause() {
+        if (!poked) {
+            poked = true;
+            world.after(Node.SHORTAGE_PAUSE_NANOS, node, this::servicePoke);
+        }
+    }
+
+    private void servicePoke() {
+        poked = false;
+        service();
+    }
+
+    @Override
+    public boolean servedByCaller() {
+        return inService;
+    }
+
+    @Override
+    public Buffers buffers() {
+        world.shortages.maybeThrow(1, "taking a buffer");
+        return node.buffers();
     }
 
     private boolean readable() {
@@ -109,6 +135,7 @@ final class SimSocket implements Socket {
         if (broken) {
             throw new IOException("broken pipe");
         }
+        world.shortages.maybeThrow(payload == null ? 1 : 20, "a write");
         int room = partOf(out.room());
         int ofHead = Math.min(room, head.remaining());
         int ofPayload = payload == null ? 0 : (int) Math.min(room - ofHead, bytes);
@@ -124,6 +151,7 @@ final class SimSocket implements Socket {
             world.reach(Reached.PAYLOAD_ON_BULK_LANE);
         }
         arrive(out.flush(), false);
+        world.shortages.maybeThrow(payload == null ? 1 : 20, "the end of a write");
         return (long) ofHead + ofPayload;
     }
 
@@ -149,14 +177,12 @@ final class SimSocket implements Socket {
     /** Reads what has come into the payload, then into the rest; -1 at the end. */
     int receive(RunCursor payload, long bytes, ByteBuffer rest) throws IOException {
         Wire in = peer.out;
-        // The handshake is read under the lock.
-        if (!in.inHandshake()) {
-            world.interleave(node, payload != null);
-        }
+        world.interleave(node, payload != null);
         world.require(!closed, "use after free: a closed socket was read");
         if (broken) {
             throw new IOException("connection reset");
         }
+        world.shortages.maybeThrow(payload == null ? 1 : 20, "a read");
         int available = partOf(in.available());
         if (available == 0) {
             return ended ? -1 : 0;
@@ -170,6 +196,7 @@ final class SimSocket implements Socket {
             peer.poke();
         }
         in.take(rest, ofRest);
+        world.shortages.maybeThrow(payload == null ? 1 : 20, "the end of a read");
         return ofPayload + ofRest;
     }
 
@@ -209,6 +236,7 @@ final class SimSocket implements Socket {
 
     @Override
     public void close() {
+        world.shortages.maybeThrow(5, "closing a socket");
         world.require(!closed, "released twice: a socket");
         closed = true;
         node.sockets.remove(this);

@@ -57,7 +57,7 @@ public final class Simulator {
         World world = new World(seed, memory, trace);
         try (var _ = TestLog.capture(trace != null, (message, thrown) -> logged(world, message, thrown))) {
             play(world);
-        } catch (Violation | RuntimeException e) {
+        } catch (Violation | RuntimeException | OutOfMemoryError e) {
             String rule = e instanceof Violation ? e.getMessage() : "exception: " + e;
             throw new Violation(rule + " (replay with: scripts/simulate 1 " + seed + ")", e);
         } finally {
@@ -67,10 +67,10 @@ public final class Simulator {
         return world.fingerprint();
     }
 
-    /** A bridge logs what one of its steps throws, and goes on. */
+    /** A bridge logs what it catches, and only a shortage is no fault of its own. */
     private static void logged(World world, String message, Throwable thrown) {
         world.say("log", message);
-        if (thrown != null) {
+        if (thrown != null && !(thrown instanceof OutOfMemoryError)) {
             world.violate("exception: " + message + ": " + thrown, thrown);
         }
     }
@@ -80,6 +80,10 @@ public final class Simulator {
         Workload workload = new Workload(world);
         world.runUntil(() -> false);
         world.faults.end();
+        if (world.shortages.struck()) {
+            workload.checkRecovery();
+            world.runUntil(() -> false);
+        }
         for (Node node : world.nodes) {
             if (node.usable()) {
                 node.close();

@@ -50,8 +50,8 @@ final class Watched {
     private void onQuarantine(Outcome decided) {
         quarantined = true;
         world.reach(Reached.QUARANTINE);
-        world.require(decided.equals(verdict), "the verdict changed");
-        world.require(node.containmentCalls > 0, "silent quarantine: the containment hook has not heard");
+        world.require(decided.equals(verdict) || (verdict == null && node.lags), "the verdict changed");
+        world.require(node.containmentCalls > 0 || node.lags, "silent quarantine: the containment hook has not heard");
         world.require(mayBeLate(), "needless quarantine: it should have stopped without its peer's help");
     }
 

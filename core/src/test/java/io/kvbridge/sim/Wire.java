@@ -1,5 +1,6 @@
 package io.kvbridge.sim;
 
+import io.kvbridge.internal.wire.ChunkFormat;
 import io.kvbridge.internal.wire.Frame;
 import io.kvbridge.internal.wire.FrameType;
 import java.net.ProtocolException;
@@ -11,7 +12,7 @@ import java.util.List;
 final class Wire {
     private final World world;
     private final String name;
-    private final int handshakeBytes;
+
     private final List<int[]> toRepeat = new ArrayList<>();
     private ByteBuffer bytes = ByteBuffer.allocate(1024);
     /** Where the first frame starts that is not yet written whole. */
@@ -23,7 +24,7 @@ final class Wire {
     Wire(World world, String name, int handshakeBytes) {
         this.world = world;
         this.name = name;
-        this.handshakeBytes = handshakeBytes;
+
         frameStart = handshakeBytes;
     }
 
@@ -67,15 +68,15 @@ final class Wire {
 
     private int frameEnd() {
         int written = bytes.position() - frameStart;
-        if (written < Frame.HEADER_BYTES || (isData(frameStart) && written < Frame.DATA_FRAME_BYTES)) {
+        if (written < Frame.HEADER_BYTES || (isData(frameStart) && written < ChunkFormat.HEAD_BYTES)) {
             return Integer.MAX_VALUE;
         }
         int end = frameStart + Frame.HEADER_BYTES + bytes.getInt(frameStart);
-        return isData(frameStart) ? end + bytes.getInt(end - Integer.BYTES) + 1 : end;
+        return isData(frameStart) ? end + bytes.getInt(end - Integer.BYTES) + ChunkFormat.trailerBytes(true) : end;
     }
 
     private boolean isData(int start) {
-        return bytes.get(start + Integer.BYTES) == FrameType.DATA.code();
+        return bytes.get(start + Integer.BYTES) == FrameType.CHECKED_DATA.code();
     }
 
     private String describe(int end) {
@@ -101,10 +102,6 @@ final class Wire {
 
     int available() {
         return delivered - taken;
-    }
-
-    boolean inHandshake() {
-        return taken < handshakeBytes;
     }
 
     byte take() {

@@ -11,6 +11,7 @@ import java.util.Optional;
 /** What the engines ask of their bridges in one schedule. */
 final class Workload {
     private static final long TIMEOUT_NANOS = 30 * World.MILLIS;
+    private static final long RECOVERY_NANOS = 61_000 * World.MILLIS;
     private static final Options OPTIONS = Options.within(Duration.ofNanos(TIMEOUT_NANOS));
 
     private final World world;
@@ -31,7 +32,12 @@ final class Workload {
                 delayNanos,
                 node,
                 () -> node.world.atomically(() -> {
-                    if (node.usable()) {
+                    if (node.usable() && !node.hasHeap()) {
+                        act(node, Node.SHORTAGE_PAUSE_NANOS, calls);
+                    } else if (node.usable()) {
+                        // Steps that waited for the heap would otherwise run inside the call, unseen by the referee.
+                        node.monitor().runNow(() -> {});
+                        node.world.referee.check();
                         calls.run();
                     }
                     return true;
@@ -41,7 +47,7 @@ final class Workload {
     private void startSomething() {
         Node node = world.faults.someOwner();
         act(node, 0, () -> {
-            exchanges.add(new Exchange(node));
+            exchanges.add(new Exchange(node, world.conditions.calm));
             exchanges.getLast().grant();
         });
         Node other = world.faults.somePeerOf(node);
@@ -78,6 +84,15 @@ final class Workload {
                     !outcome.succeeded() || request.reply().equals(Optional.of("re: " + message)),
                     "false success: a request got another's reply");
         };
+    }
+
+    /** Makes one more exchange, when nothing goes wrong any more and every back-off is over. It must succeed. */
+    void checkRecovery() {
+        Node owner = world.faults.someOwner();
+        act(owner, RECOVERY_NANOS, () -> {
+            exchanges.add(new Exchange(owner, true));
+            exchanges.getLast().grant();
+        });
     }
 
     void requireSuccessIfCalm() {

@@ -40,6 +40,7 @@ final class World {
 
     final Referee referee = new Referee(this);
     final Faults faults = new Faults(this);
+    final Shortages shortages = new Shortages(this);
     final Fabric fabric = new Fabric(this);
 
     private final PriorityQueue<Event> events = new PriorityQueue<>();
@@ -50,6 +51,7 @@ final class World {
     private long posted;
     private int steps;
     private int nesting;
+    private int apiCalls;
     private long fingerprint;
     private Violation violation;
 
@@ -138,14 +140,22 @@ final class World {
         return nesting > 0;
     }
 
-    /** Makes an API call with nothing interleaved, so that the referee knows of its result before anything happens. */
+    /**
+     * Makes an API call with nothing interleaved, so that the referee knows of its result before anything happens.
+     */
     <T> T atomically(Supplier<T> call) {
         nesting += MAX_NESTING;
+        apiCalls++;
         try {
             return call.get();
         } finally {
             nesting -= MAX_NESTING;
+            apiCalls--;
         }
+    }
+
+    boolean insideApiCall() {
+        return apiCalls > 0;
     }
 
     private boolean step(long horizonNanos) {

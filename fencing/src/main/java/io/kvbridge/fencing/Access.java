@@ -1,47 +1,51 @@
 package io.kvbridge.fencing;
 
+import java.util.LinkedHashSet;
+import java.util.List;
+import java.util.Set;
 import org.jspecify.annotations.Nullable;
 
-/** One operation's right to read or write some bytes of a hold, until it settles. */
-public final class Access {
+/**
+ * One operation's right to read or write some bytes of a hold, until it settles.
+ *
+ * @param <O> what it belongs to
+ */
+public final class Access<O> extends Usage {
     public enum Kind {
         READ,
         WRITE,
-        /** The engine's own write, which may overlap an access of its lease that is still behind a gate. */
+        /** The engine's own write. An access that is still behind a gate may overlap it, and then waits for it. */
         DECLARED_WRITE
     }
 
-    private final Hold hold;
-    private final Footprint footprint;
-    private final Kind kind;
-    private final Object owner;
+    private final Hold<O> hold;
+    private final boolean declared;
+    private final O owner;
+
+    /** Of a declared write, the accesses whose gates have opened and that wait for it. */
+    private final Set<Access<O>> waiting;
+
     private boolean gated;
     private @Nullable Runnable whenOpen;
+    private @Nullable Access<O> awaited;
     private boolean quarantined;
     private boolean settled;
 
-    Access(Hold hold, Footprint footprint, Kind kind, boolean gated, Object owner) {
+    Access(Hold<O> hold, Footprint footprint, Kind kind, boolean gated, O owner) {
+        super(footprint, kind != Kind.READ);
         this.hold = hold;
-        this.footprint = footprint;
-        this.kind = kind;
         this.gated = gated;
         this.owner = owner;
+        declared = kind == Kind.DECLARED_WRITE;
+        waiting = declared ? new LinkedHashSet<>() : Set.of();
     }
 
-    public Hold hold() {
+    public Hold<O> hold() {
         return hold;
     }
 
-    public Footprint footprint() {
-        return footprint;
-    }
-
-    public Object owner() {
+    public O owner() {
         return owner;
-    }
-
-    public boolean writes() {
-        return kind != Kind.READ;
     }
 
     public boolean gated() {
@@ -58,42 +62,63 @@ public final class Access {
         openIfClear();
     }
 
-    /** Keeps the blocks from being claimed until {@link #settle}. */
-    public void quarantine() {
-        if (!settled && !quarantined) {
-            quarantined = true;
-            hold.quarantine(this);
-        }
-    }
-
-    /** Nothing can touch the bytes through this access any more. A second call does nothing. */
-    public void settle() {
-        if (!settled) {
-            settled = true;
-            hold.settle(this);
-        }
-    }
-
-    void openIfClear() {
+    private void openIfClear() {
         Runnable then = whenOpen;
-        if (then != null && !settled && !hold.declaresWriteTo(footprint)) {
+        if (then == null || settled) {
+            return;
+        }
+        awaited = hold.ledger.declaredWriteOver(footprint());
+        if (awaited != null) {
+            awaited.waiting.add(this);
+        } else {
             whenOpen = null;
             gated = false;
             then.run();
         }
     }
 
+    /** Keeps the blocks from being claimed until {@link #settle}. */
+    public void quarantine() {
+        if (!settled && !quarantined) {
+            quarantined = true;
+            hold.ledger.countQuarantined();
+        }
+    }
+
+    /** Nothing can touch the bytes through this access any more. A second call does nothing. */
+    public void settle() {
+        if (settled) {
+            return;
+        }
+        settled = true;
+        if (awaited != null) {
+            awaited.waiting.remove(this);
+        }
+        hold.settle(this);
+        if (declared) {
+            List.copyOf(waiting).forEach(Access::openIfClear);
+            waiting.clear();
+        }
+    }
+
+    boolean declared() {
+        return declared;
+    }
+
     /** Whether the two must not share a byte. */
-    boolean excludes(Access other) {
+    boolean excludes(Access<O> other) {
         return (writes() || other.writes()) && !waitsFor(other) && !other.waitsFor(this);
     }
 
-    private boolean waitsFor(Access other) {
-        return gated && other.kind == Kind.DECLARED_WRITE && other.hold.equals(hold);
+    /**
+     * A read may wait for any lease's write, so that requests can share a prefix which is still being computed.
+     */
+    private boolean waitsFor(Access<O> other) {
+        return gated && other.declared && (!writes() || other.hold.equals(hold));
     }
 
     @Override
     public String toString() {
-        return (writes() ? "write to " : "read of ") + footprint + " by " + owner;
+        return (writes() ? "write to " : "read of ") + footprint() + " by " + owner;
     }
 }

@@ -4,20 +4,21 @@ import java.util.Objects;
 import org.jspecify.annotations.Nullable;
 
 /**
- * How an operation or an attempt ends. The verdict is decided once. Settlement comes when, after it, everything that
- * could touch the memory has proven that it has stopped; time passing never stands in for that.
+ * How an operation or an attempt ends. Its verdict is decided once. Everything that could touch its memory retains it,
+ * and releases it only on proof of having stopped. It settles when it has a verdict and nothing retains it. Time
+ * passing never stands in for a proof.
  *
  * <pre>
- * OPEN --verdict--> DRAINING --patience runs out--> OVERDUE
- *                      |                               |
- *                      +---------- last proof ---------+--> SETTLED
+ * UNDECIDED --verdict--> DRAINING --drain time passes--> OVERDUE
+ *                           |                               |
+ *                           +--------- last release --------+--> SETTLED
  * </pre>
  *
  * @param <V> the verdict
  */
 public abstract class Fate<V> {
     private enum State {
-        OPEN,
+        UNDECIDED,
         DRAINING,
         OVERDUE,
         SETTLED
@@ -25,17 +26,17 @@ public abstract class Fate<V> {
 
     private final Timers timers;
     private Timers.@Nullable Timer timer;
-    private State state = State.OPEN;
+    private State state = State.UNDECIDED;
     private @Nullable V decision;
-    private int unproven;
+    private int retained;
 
     protected Fate(Timers timers) {
         this.timers = timers;
     }
 
     /** Whether there is no verdict yet. */
-    public final boolean isOpen() {
-        return state == State.OPEN;
+    public final boolean undecided() {
+        return state == State.UNDECIDED;
     }
 
     public final boolean isSettled() {
@@ -47,31 +48,30 @@ public abstract class Fate<V> {
         return Objects.requireNonNull(decision);
     }
 
-    /** Something starts that may touch the memory, and owes a {@link #prove}. */
-    public final void owe() {
-        if (state == State.SETTLED) {
-            throw new IllegalStateException("nothing may start after settlement");
-        }
-        unproven++;
+    /** Something starts that may touch the memory. It keeps this from settling until its {@link #release}. */
+    public final void retain() {
+        Invariant.check(state != State.SETTLED, "nothing starts after settlement");
+        retained++;
     }
 
-    /** One thing that was owed has stopped for good. */
-    public final void prove() {
-        if (--unproven == 0 && state != State.OPEN) {
+    /** Something that called {@link #retain} has stopped for good. */
+    public final void release() {
+        Invariant.check(retained > 0, "each release follows a retain");
+        if (--retained == 0 && state != State.UNDECIDED) {
             settle();
         }
     }
 
     /** Calls {@link #onDeadline} this long from now, unless there is a verdict by then. */
     protected final void expireIn(long nanos) {
-        if (state == State.OPEN) {
+        if (undecided()) {
             setTimer(nanos);
         }
     }
 
     /** Calls {@link #onDeadline} now, if the deadline has passed and its timer has yet to run. */
     protected final void expireIfDue() {
-        if (state == State.OPEN && timer != null && timer.isDue()) {
+        if (undecided() && timer != null && timer.isDue()) {
             timer.clear();
             onDeadline();
         }
@@ -79,17 +79,17 @@ public abstract class Fate<V> {
 
     /** Decides the verdict, unless there is one. */
     protected final void decide(V verdict) {
-        if (state != State.OPEN) {
+        if (!undecided()) {
             return;
         }
         decision = verdict;
         state = State.DRAINING;
-        owe();
+        retain();
         onVerdict(verdict);
-        if (unproven > 1) {
-            setTimer(patienceNanos());
+        if (retained > 1) {
+            setTimer(drainNanos());
         }
-        prove();
+        release();
     }
 
     private void settle() {
@@ -110,16 +110,17 @@ public abstract class Fate<V> {
     }
 
     private void timeIsUp() {
-        if (state == State.OPEN) {
+        if (undecided()) {
             onDeadline();
         } else {
+            Invariant.check(state == State.DRAINING, "a fate is overdue once, and not after settlement");
             state = State.OVERDUE;
             onOverdue();
         }
     }
 
-    /** How long after the verdict to wait for proof: a grace period or a drain deadline. Nothing extends it. */
-    protected abstract long patienceNanos();
+    /** How long after the verdict to wait for the last release. Nothing extends it. */
+    protected abstract long drainNanos();
 
     /** The deadline has passed with no verdict. */
     protected void onDeadline() {}
@@ -127,9 +128,9 @@ public abstract class Fate<V> {
     /** Tells whatever is running to stop. */
     protected abstract void onVerdict(V verdict);
 
-    /** There is still no proof: the time to force, or to quarantine. */
+    /** The drain time has passed with no proof. Now is the time to stop the work by force, or to quarantine. */
     protected abstract void onOverdue();
 
-    /** Releases what was held. It is called exactly once. */
+    /** Gives back what was held. It is called exactly once. */
     protected abstract void onSettled(V verdict);
 }

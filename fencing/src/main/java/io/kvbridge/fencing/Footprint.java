@@ -4,11 +4,10 @@ import java.util.function.Predicate;
 
 /** The bytes that an access touches: the same range of some blocks of some planes. */
 public record Footprint(Indices blocks, Indices planes, Stripes bytes) {
-    /** A test for a common byte, to be put to many other footprints. */
-    Predicate<Footprint> overlap() {
+    /** A test of whether another footprint would share a byte with this one, in a block that both have. */
+    Predicate<Footprint> overlapWithinBlock() {
         Predicate<Indices> samePlane = planes.intersection();
-        Predicate<Indices> sameBlock = blocks.intersection();
-        return other -> samePlane.test(other.planes) && bytes.overlaps(other.bytes) && sameBlock.test(other.blocks);
+        return other -> samePlane.test(other.planes) && bytes.overlaps(other.bytes);
     }
 
     @Override

@@ -1,20 +1,31 @@
 package io.kvbridge.fencing;
 
-import java.util.ArrayList;
 import java.util.LinkedHashSet;
 import java.util.List;
 import java.util.Set;
+import org.jspecify.annotations.Nullable;
 
-/** A lease's hold on its blocks. It is released, exactly once, when it is closed and its last access has settled. */
-public final class Hold {
-    private final Ledger ledger;
+/**
+ * A lease's hold on its blocks. It is released, exactly once, when it is closed and its last access has settled.
+ *
+ * @param <O> what its accesses belong to
+ */
+public final class Hold<O> {
+    final Ledger<O> ledger;
+
+    // Its neighbours in the ledger's list. A hash set would cost a cache miss for each lease of a busy pool.
+    @Nullable
+    Hold<O> older;
+
+    @Nullable
+    Hold<O> newer;
+
     private final Indices blocks;
     private final Runnable released;
-    private final Set<Access> accesses = new LinkedHashSet<>();
-    private final List<Access> declared = new ArrayList<>();
+    private final Set<Access<O>> accesses = new LinkedHashSet<>();
     private boolean closed;
 
-    Hold(Ledger ledger, Indices blocks, Runnable released) {
+    Hold(Ledger<O> ledger, Indices blocks, Runnable released) {
         this.ledger = ledger;
         this.blocks = blocks;
         this.released = released;
@@ -29,7 +40,7 @@ public final class Hold {
     }
 
     /** The accesses that have not settled, oldest first. */
-    public List<Access> accesses() {
+    public List<Access<O>> accesses() {
         return List.copyOf(accesses);
     }
 
@@ -37,19 +48,15 @@ public final class Hold {
      * Records an access to some of the held blocks.
      *
      * @param gated whether it leaves the bytes alone until {@link Access#open} lets it go
-     * @param owner the operation that it belongs to
      */
-    public Access access(Footprint footprint, Access.Kind kind, boolean gated, Object owner) throws Refusal {
+    public Access<O> access(Footprint footprint, Access.Kind kind, boolean gated, O owner) throws Refusal {
         if (closed) {
             throw new IllegalStateException(
                     "the lease is closed, or its pool has retired; start operations before that");
         }
-        Access access = new Access(this, footprint, kind, gated, owner);
+        Access<O> access = new Access<>(this, footprint, kind, gated, owner);
         ledger.enter(access);
         accesses.add(access);
-        if (kind == Access.Kind.DECLARED_WRITE) {
-            declared.add(access);
-        }
         return access;
     }
 
@@ -60,26 +67,10 @@ public final class Hold {
         }
     }
 
-    Set<Access> accessSet() {
-        return accesses;
-    }
-
-    boolean declaresWriteTo(Footprint footprint) {
-        return !declared.isEmpty() && declared.stream().map(Access::footprint).anyMatch(footprint.overlap());
-    }
-
-    void quarantine(Access access) {
-        ledger.quarantine(access);
-    }
-
-    void settle(Access access) {
-        accesses.remove(access);
+    void settle(Access<O> access) {
+        Invariant.check(accesses.remove(access), "an access settles once");
         ledger.leave(access);
-        boolean wasDeclared = declared.remove(access);
         releaseIfSettled();
-        if (wasDeclared) {
-            accesses().forEach(Access::openIfClear);
-        }
     }
 
     private void releaseIfSettled() {

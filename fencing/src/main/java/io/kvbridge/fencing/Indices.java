@@ -9,6 +9,9 @@ import org.jspecify.annotations.Nullable;
 
 /** An ordered list of distinct block or plane numbers: a range, or a shared stretch of an array. Immutable. */
 public final class Indices {
+    /** As a multiplier, it spreads neighbouring numbers evenly over a hash table. */
+    private static final int GOLDEN_RATIO = 0x9E3779B9;
+
     private final int @Nullable [] values;
     private final int first;
     private final int size;
@@ -45,14 +48,24 @@ public final class Indices {
         return new Indices(values, 0, values.length);
     }
 
+    /** Takes over an array whose values are known to be distinct. */
+    static Indices distinct(int[] values) {
+        return new Indices(values, 0, values.length);
+    }
+
+    /** A value that occurs twice, or -1. It uses a bitmap, or a hash table where that is smaller. */
     private static int repeatedValue(int[] values, int bound) {
-        if (values.length < bound / 1024) {
-            int[] sorted = values.clone();
-            Arrays.sort(sorted);
-            for (int i = 1; i < sorted.length; i++) {
-                if (sorted[i] == sorted[i - 1]) {
-                    return sorted[i];
+        if (values.length < bound / 256) {
+            int bits = Integer.SIZE + 2 - Integer.numberOfLeadingZeros(values.length);
+            int[] valuesPlusOne = new int[1 << bits];
+            for (int value : values) {
+                int slot = (value * GOLDEN_RATIO) >>> (Integer.SIZE - bits);
+                for (; valuesPlusOne[slot] != 0; slot = (slot + 1) & (valuesPlusOne.length - 1)) {
+                    if (valuesPlusOne[slot] == value + 1) {
+                        return value;
+                    }
                 }
+                valuesPlusOne[slot] = value + 1;
             }
             return -1;
         }
@@ -84,7 +97,9 @@ public final class Indices {
         return first;
     }
 
-    /** The values at these positions, which the caller has checked against {@link #size}. A range copies nothing. */
+    /**
+     * The values at these positions, which the caller has checked against {@link #size}. A range copies nothing.
+     */
     public Indices select(Indices positions) {
         if (positions.values == null) {
             return new Indices(values, first + positions.first, positions.size);
@@ -104,7 +119,7 @@ public final class Indices {
         return values == null ? value >= first && value - first < size : anyMatch(other -> other == value);
     }
 
-    boolean anyMatch(IntPredicate test) {
+    private boolean anyMatch(IntPredicate test) {
         for (int i = 0; i < size; i++) {
             if (test.test(get(i))) {
                 return true;
@@ -114,7 +129,7 @@ public final class Indices {
     }
 
     boolean anyIn(BitSet set) {
-        return values == null ? !set.get(first, first + size).isEmpty() : anyMatch(set::get);
+        return (values == null && size > 1) ? !set.get(first, first + size).isEmpty() : anyMatch(set::get);
     }
 
     void addTo(BitSet set) {
@@ -147,6 +162,18 @@ public final class Indices {
         };
     }
 
+    /** Equal lists are the same range, or the same stretch of the very same array. No values are compared. */
+    @Override
+    @SuppressWarnings("ReferenceEquality")
+    public boolean equals(@Nullable Object other) {
+        return other instanceof Indices that && values == that.values && first == that.first && size == that.size;
+    }
+
+    @Override
+    public int hashCode() {
+        return (System.identityHashCode(values) * 31 + first) * 31 + size;
+    }
+
     @Override
     public String toString() {
         if (values == null && size > 1) {
@@ -157,5 +184,13 @@ public final class Indices {
             text.add(Integer.toString(get(i)));
         }
         return text.toString();
+    }
+
+    /** Throws {@link IllegalArgumentException} unless every value is less than {@code bound}. */
+    public void requireBelow(int bound, String noun) {
+        if (values == null ? first + size > bound : anyMatch(value -> value >= bound)) {
+            throw new IllegalArgumentException(
+                    "a " + noun + " of " + this + " is out of range: there are " + bound + ", counted from 0");
+        }
     }
 }

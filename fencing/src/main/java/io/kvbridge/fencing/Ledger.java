@@ -1,146 +1,114 @@
 package io.kvbridge.fencing;
 
-import java.util.BitSet;
-import java.util.LinkedHashSet;
+import java.util.ArrayList;
 import java.util.List;
-import java.util.Set;
-import java.util.function.IntPredicate;
-import java.util.function.Predicate;
 import org.jspecify.annotations.Nullable;
 
-/** One pool's record of who holds each block, and of every access that has not settled. */
-public final class Ledger {
-    private final int[] holdCounts;
-    private final BitSet held;
-    private int heldBlocks;
-
-    private final Set<Hold> holds = new LinkedHashSet<>();
-    private final Set<Access> writes = new LinkedHashSet<>();
-    private final Tally written;
-    private final Tally read;
-    private final Tally quarantined;
+/**
+ * One pool's record of who holds each block, and of every access that has not settled. A call costs time for the blocks
+ * that it names and the accesses that share them, and not for the size of the pool.
+ *
+ * @param <O> what the accesses belong to
+ */
+public final class Ledger<O> {
+    private final HoldCounts counts;
+    private final UsageIndex<Access<O>> accesses;
+    private @Nullable Hold<O> newest;
+    private int quarantinedAccesses;
 
     public Ledger(int blocks) {
-        holdCounts = new int[blocks];
-        held = new BitSet(blocks);
-        written = new Tally(blocks);
-        read = new Tally(blocks);
-        quarantined = new Tally(blocks);
+        counts = new HoldCounts(blocks);
+        accesses = new UsageIndex<>(blocks);
     }
 
     public int heldBlocks() {
-        return heldBlocks;
+        return counts.heldBlocks();
     }
 
     /** The holds that are not yet released, oldest first. */
-    public List<Hold> holds() {
-        return List.copyOf(holds);
+    public List<Hold<O>> holds() {
+        List<Hold<O>> holds = new ArrayList<>();
+        for (Hold<O> hold = newest; hold != null; hold = hold.older) {
+            holds.add(hold);
+        }
+        return holds.reversed();
     }
 
-    /** Holds this many blocks that nobody holds; null if there are too few. */
-    public @Nullable Hold pick(int count, Runnable released) {
-        if (count > holdCounts.length - heldBlocks) {
-            return null;
-        }
-        int[] blocks = new int[count];
-        for (int i = 0, from = 0; i < count; from = blocks[i++] + 1) {
-            blocks[i] = held.nextClearBit(from);
-        }
-        return hold(Indices.of(blocks, holdCounts.length, "block"), released);
+    /** Whether any of the blocks has an unsettled write. */
+    public boolean beingWritten(Indices blocks) {
+        return accesses.findOnBlocks(blocks, false, _ -> true) != null;
+    }
+
+    /** Takes the array over, fills it with blocks that nobody holds, and holds them; null if there are too few. */
+    public @Nullable Hold<O> pick(int[] blocks, Runnable released) {
+        return counts.holdLowestFree(blocks) ? list(Indices.distinct(blocks), released) : null;
     }
 
     /** Holds blocks that the engine names, which others may hold too. */
-    public Hold claim(Indices blocks, Runnable released) throws Refusal {
-        refuseUnsafeClaim(blocks);
-        return hold(blocks, released);
+    public Hold<O> claim(Indices blocks, Runnable released) throws Refusal {
+        if (quarantinedAccesses > 0 && accesses.findOnBlocks(blocks, true, Access::quarantined) != null) {
+            throw new Refusal(
+                    "one of the blocks " + blocks + " is quarantined; reuse a block only after its lease is released");
+        }
+        Access<O> write =
+                accesses.findOnBlocks(blocks, false, access -> access.hold().closed());
+        if (write != null) {
+            throw new Refusal("the blocks " + blocks + " have an unsettled write from a closed lease (" + write
+                    + "); reuse a block only after its lease is released");
+        }
+        counts.hold(blocks);
+        return list(blocks, released);
     }
 
-    private void refuseUnsafeClaim(Indices blocks) throws Refusal {
-        if (quarantined.touchesAny(blocks)) {
-            throw new Refusal("one of the blocks " + blocks + " is quarantined; reuse a block only after its lease is"
-                    + " released");
+    private Hold<O> list(Indices blocks, Runnable released) {
+        Hold<O> hold = new Hold<>(this, blocks, released);
+        hold.older = newest;
+        if (newest != null) {
+            newest.newer = hold;
         }
-        if (written.touchesAny(blocks)) {
-            Predicate<Indices> shared = blocks.intersection();
-            for (Access write : writes) {
-                if (write.hold().closed() && shared.test(write.footprint().blocks())) {
-                    throw new Refusal("the blocks " + blocks + " meet an unsettled write from a closed lease (" + write
-                            + "); reuse a block only after its lease is released");
-                }
-            }
-        }
-    }
-
-    private Hold hold(Indices blocks, Runnable released) {
-        for (int i = 0; i < blocks.size(); i++) {
-            if (holdCounts[blocks.get(i)]++ == 0) {
-                held.set(blocks.get(i));
-                heldBlocks++;
-            }
-        }
-        Hold hold = new Hold(this, blocks, released);
-        holds.add(hold);
+        newest = hold;
         return hold;
     }
 
-    void release(Hold hold) {
-        holds.remove(hold);
-        Indices blocks = hold.blocks();
-        for (int i = 0; i < blocks.size(); i++) {
-            if (--holdCounts[blocks.get(i)] == 0) {
-                held.clear(blocks.get(i));
-                heldBlocks--;
-            }
+    void release(Hold<O> hold) {
+        if (hold.older != null) {
+            hold.older.newer = hold.newer;
         }
-    }
-
-    void enter(Access access) throws Refusal {
-        refuseOverlap(access);
-        (access.writes() ? written : read).add(access.footprint().blocks());
-        if (access.writes()) {
-            writes.add(access);
-        }
-    }
-
-    /** One writer per byte. The tallies clear nearly every access; only one that shares a block is compared. */
-    private void refuseOverlap(Access access) throws Refusal {
-        Indices blocks = access.footprint().blocks();
-        boolean meetsReader = access.writes() && read.touchesAny(blocks);
-        if (!meetsReader && !written.touchesAny(blocks)) {
-            return;
-        }
-        Predicate<Footprint> overlap = access.footprint().overlap();
-        IntPredicate contested = block -> written.touches(block) || (meetsReader && read.touches(block));
-        if (!blocks.anyMatch(contested.and(block -> holdCounts[block] > 1))) {
-            refuseAny(access, overlap, access.hold().accessSet());
-        } else if (!meetsReader) {
-            refuseAny(access, overlap, writes);
+        if (hold.newer != null) {
+            hold.newer.older = hold.older;
         } else {
-            for (Hold hold : holds) {
-                refuseAny(access, overlap, hold.accessSet());
-            }
+            Invariant.check(hold.equals(newest), "a hold is released once");
+            newest = hold.older;
+        }
+        hold.older = null;
+        hold.newer = null;
+        counts.release(hold.blocks());
+    }
+
+    void enter(Access<O> access) throws Refusal {
+        refuseOverlap(access);
+        accesses.add(access);
+    }
+
+    /** One writer per byte. */
+    private void refuseOverlap(Access<O> access) throws Refusal {
+        Access<O> other = accesses.findOverlap(access.footprint(), access.writes(), access::excludes);
+        if (other != null) {
+            throw new Refusal("the " + access + " overlaps the unsettled " + other + "; wait until that has settled");
         }
     }
 
-    private static void refuseAny(Access access, Predicate<Footprint> overlap, Set<Access> others) throws Refusal {
-        for (Access other : others) {
-            if (access.excludes(other) && overlap.test(other.footprint())) {
-                throw new Refusal(
-                        "the " + access + " overlaps the unsettled " + other + "; wait until that has settled");
-            }
-        }
+    @Nullable
+    Access<O> declaredWriteOver(Footprint footprint) {
+        return accesses.findOverlap(footprint, false, Access::declared);
     }
 
-    void quarantine(Access access) {
-        quarantined.add(access.footprint().blocks());
+    void countQuarantined() {
+        quarantinedAccesses++;
     }
 
-    void leave(Access access) {
-        Indices blocks = access.footprint().blocks();
-        (access.writes() ? written : read).remove(blocks);
-        writes.remove(access);
-        if (access.quarantined()) {
-            quarantined.remove(blocks);
-        }
+    void leave(Access<O> access) {
+        accesses.remove(access);
+        quarantinedAccesses -= access.quarantined() ? 1 : 0;
     }
 }

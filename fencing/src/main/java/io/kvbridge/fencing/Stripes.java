@@ -1,5 +1,7 @@
 package io.kvbridge.fencing;
 
+import org.jspecify.annotations.Nullable;
+
 /**
  * A strided byte range: {@code count} runs of {@code length} bytes, the first at {@code offset} and each {@code stride}
  * after the last. Runs that touch are merged and every empty range is equal, so equal bytes make equal values.
@@ -78,6 +80,18 @@ public record Stripes(long offset, long length, long stride, long count) {
         }
         throw new IllegalArgumentException(
                 inner + " cuts across the runs of " + this + "; take it from a view of whole blocks instead");
+    }
+
+    /** The one range that this and a later one make up together; null if they make up none. */
+    @Nullable
+    Stripes followedBy(Stripes next) {
+        if (count == next.count && (count == 1 || stride == next.stride) && offset + length == next.offset) {
+            return new Stripes(offset, length + next.length, stride, count);
+        }
+        boolean continues = count > 1 && length == next.length && stride == next.stride;
+        return continues && offset + count * stride == next.offset
+                ? new Stripes(offset, length, stride, count + next.count)
+                : null;
     }
 
     /** Whether the two share a byte. Exact, and logarithmic in the strides whatever the counts. */

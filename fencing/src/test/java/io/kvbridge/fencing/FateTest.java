@@ -11,7 +11,7 @@ import net.jqwik.api.ForAll;
 import net.jqwik.api.Property;
 
 class FateTest {
-    private static final long PATIENCE_NANOS = 10;
+    private static final long DRAIN_NANOS = 10;
 
     @Property(tries = 2000, seed = "1")
     void theFirstVerdictStandsAndOnlyTheLastProofSettles(@ForAll long seed) {
@@ -20,20 +20,20 @@ class FateTest {
         Timers timers = new Timers(now::get);
         Heard fate = new Heard(timers);
         List<String> expected = new ArrayList<>();
-        int owed = 0;
+        int retained = 0;
         long overdueAt = Timers.NEVER;
         int step = 0;
-        while (expected.isEmpty() || owed > 0) {
+        while (expected.isEmpty() || retained > 0) {
             int kind = random.nextInt(8);
             if (kind < 2) {
-                owed++;
-                fate.owe();
-            } else if (kind < 5 && owed > 0) {
-                owed--;
-                fate.prove();
+                retained++;
+                fate.retain();
+            } else if (kind < 5 && retained > 0) {
+                retained--;
+                fate.release();
             } else if (kind == 5) {
                 fate.decide(++step);
-                overdueAt = expected.isEmpty() ? now.get() + PATIENCE_NANOS : overdueAt;
+                overdueAt = expected.isEmpty() ? now.get() + DRAIN_NANOS : overdueAt;
                 expected.addAll(expected.isEmpty() ? List.of("verdict 1") : List.of());
             } else {
                 now.addAndGet(random.nextInt(8));
@@ -43,12 +43,13 @@ class FateTest {
                     expected.add("overdue");
                 }
             }
-            assertEquals(!expected.isEmpty() && owed == 0, fate.isSettled());
+            assertEquals(!expected.isEmpty() && retained == 0, fate.isSettled());
         }
         expected.add("settled 1");
         assertEquals(expected, fate.calls);
         assertEquals(Timers.NEVER, timers.nextDueNanos());
-        assertThrows(IllegalStateException.class, fate::owe);
+        assertThrows(AssertionError.class, fate::retain);
+        assertThrows(AssertionError.class, fate::release);
     }
 
     private static final class Heard extends Fate<Integer> {
@@ -59,8 +60,8 @@ class FateTest {
         }
 
         @Override
-        protected long patienceNanos() {
-            return PATIENCE_NANOS;
+        protected long drainNanos() {
+            return DRAIN_NANOS;
         }
 
         @Override

@@ -37,10 +37,10 @@ class LedgerTest {
     void aGatedAccessWaitsForTheDeclaredWriteThatItOverlaps() throws Refusal {
         Indices first = Indices.range(0, 1, 1, "");
         Footprint all = new Footprint(first, first, Stripes.WHOLE);
-        Hold hold = new Ledger(1).claim(first, () -> {});
-        Access declared = hold.access(all, Access.Kind.DECLARED_WRITE, false, "the engine");
+        Hold<String> hold = new Ledger<String>(1).claim(first, () -> {});
+        Access<String> declared = hold.access(all, Access.Kind.DECLARED_WRITE, false, "the engine");
         assertThrows(Refusal.class, () -> hold.access(all, Access.Kind.READ, false, "a grant"));
-        Access gated = hold.access(all, Access.Kind.READ, true, "a grant");
+        Access<String> gated = hold.access(all, Access.Kind.READ, true, "a grant");
         AtomicInteger opened = new AtomicInteger();
         gated.open(opened::incrementAndGet);
         assertEquals(0, opened.get());
@@ -51,10 +51,10 @@ class LedgerTest {
 
     private static final class History {
         final Random random;
-        final Ledger ledger = new Ledger(BLOCKS);
-        final List<Hold> holds = new ArrayList<>();
+        final Ledger<String> ledger = new Ledger<String>(BLOCKS);
+        final List<Hold<String>> holds = new ArrayList<>();
         final List<AtomicInteger> releases = new ArrayList<>();
-        final List<Access> live = new ArrayList<>();
+        final List<Access<String>> live = new ArrayList<>();
 
         History(Random random) {
             this.random = random;
@@ -62,7 +62,8 @@ class LedgerTest {
 
         void step() {
             int kind = random.nextInt(10);
-            List<Hold> open = holds.stream().filter(hold -> !hold.closed()).toList();
+            List<Hold<String>> open =
+                    holds.stream().filter(hold -> !hold.closed()).toList();
             if (kind < 2 || open.isEmpty()) {
                 claim(Bytes.some(random, BLOCKS));
             } else if (kind < 6) {
@@ -72,7 +73,7 @@ class LedgerTest {
             } else if (random.nextInt(8) == 0) {
                 live.get(random.nextInt(live.size())).quarantine();
             } else {
-                Access access = live.remove(random.nextInt(live.size()));
+                Access<String> access = live.remove(random.nextInt(live.size()));
                 access.settle();
                 access.settle();
             }
@@ -94,7 +95,7 @@ class LedgerTest {
             }
         }
 
-        private void access(Hold hold, boolean writes) {
+        private void access(Hold<String> hold, boolean writes) {
             Footprint footprint = Bytes.within(random, hold.blocks());
             boolean overlaps = live.stream()
                     .anyMatch(other -> (writes || other.writes())
@@ -110,15 +111,15 @@ class LedgerTest {
         void checkReleases() {
             BitSet held = new BitSet();
             for (int i = 0; i < holds.size(); i++) {
-                Hold hold = holds.get(i);
+                Hold<String> hold = holds.get(i);
                 boolean due = hold.closed()
                         && live.stream().noneMatch(access -> access.hold().equals(hold));
                 assertEquals(due ? 1 : 0, releases.get(i).get());
                 Arrays.stream(hold.blocks().toArray()).filter(_ -> !due).forEach(held::set);
             }
-            Hold rest = ledger.pick(BLOCKS - held.cardinality(), () -> {});
+            Hold<String> rest = ledger.pick(new int[BLOCKS - held.cardinality()], () -> {});
             assertTrue(Arrays.stream(rest.blocks().toArray()).noneMatch(held::get));
-            assertNull(ledger.pick(1, () -> {}));
+            assertNull(ledger.pick(new int[1], () -> {}));
             rest.close();
         }
     }

@@ -3,7 +3,6 @@ package io.kvbridge.internal.device;
 import io.kvbridge.internal.value.Result;
 import io.kvbridge.spi.Completion;
 import io.kvbridge.spi.Device;
-import io.kvbridge.spi.RunCursor;
 import io.kvbridge.spi.RunPairs;
 import java.io.IOException;
 import java.util.Map;
@@ -16,6 +15,9 @@ public final class HostDevice implements Device {
     public static final HostDevice DIRECT = new HostDevice(Runnable::run);
 
     private static final long BYTES_BETWEEN_STOP_CHECKS = 1 << 20;
+
+    @SuppressWarnings("UnnecessaryLambda") // made beforehand, so that returning it needs no heap
+    private static final Runnable NOTHING = () -> {};
 
     private final Executor copier;
 
@@ -60,27 +62,19 @@ public final class HostDevice implements Device {
 
     @Override
     public Runnable copy(RunPairs runs, Completion completion) {
-        AtomicBoolean stop = new AtomicBoolean();
-        copier.execute(() -> {
-            try {
-                if (!copyUnless(stop, runs.from(), runs.to(), runs.bytes())) {
-                    completion.failed("the copy was stopped");
-                }
-            } catch (RuntimeException | InternalError e) {
-                completion.failed(Result.describe(e));
+        Copy copy = null;
+        try {
+            copy = new Copy(runs, completion);
+            copier.execute(copy);
+            return copy.stop;
+        } catch (Throwable noHeapOrThread) {
+            // An executor that throws may still have queued the copy. Whoever claims it first ends it.
+            if (copy == null || copy.claim()) {
+                completion.failed("there was no heap or thread for the copy");
+                completion.stopped();
             }
-            completion.stopped();
-        });
-        return () -> stop.set(true);
-    }
-
-    private static boolean copyUnless(AtomicBoolean stop, RunCursor from, RunCursor to, long bytes) {
-        while (bytes > 0 && !stop.get()) {
-            long step = Math.min(bytes, BYTES_BETWEEN_STOP_CHECKS);
-            from.copyTo(to, step);
-            bytes -= step;
+            return copy == null ? NOTHING : copy.stop;
         }
-        return bytes == 0;
     }
 
     @Override
@@ -100,4 +94,44 @@ public final class HostDevice implements Device {
 
     @Override
     public void close() {}
+
+    private static final class Copy implements Runnable {
+        private final RunPairs runs;
+        private final Completion completion;
+        private final AtomicBoolean claimed = new AtomicBoolean();
+        private volatile boolean stopping;
+        final Runnable stop = () -> stopping = true;
+
+        Copy(RunPairs runs, Completion completion) {
+            this.runs = runs;
+            this.completion = completion;
+        }
+
+        boolean claim() {
+            return claimed.compareAndSet(false, true);
+        }
+
+        @Override
+        public void run() {
+            if (!claim()) {
+                return;
+            }
+            String failure = "the copy ran out of heap";
+            try {
+                long left = runs.bytes();
+                for (long step; left > 0 && !stopping; left -= step) {
+                    step = Math.min(left, BYTES_BETWEEN_STOP_CHECKS);
+                    runs.from().copyTo(runs.to(), step);
+                }
+                failure = left == 0 ? null : "the copy was stopped";
+            } catch (Throwable e) {
+                failure = Result.describe(e);
+            } finally {
+                if (failure != null) {
+                    completion.failed(failure);
+                }
+                completion.stopped();
+            }
+        }
+    }
 }

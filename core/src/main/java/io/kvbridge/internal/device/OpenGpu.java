@@ -23,12 +23,13 @@ import java.util.concurrent.CompletableFuture;
 import java.util.concurrent.CompletionException;
 import java.util.concurrent.TimeUnit;
 import java.util.concurrent.atomic.AtomicBoolean;
+import org.jspecify.annotations.Nullable;
 
 /** The API's handle on a {@link Device}. */
 public final class OpenGpu implements Gpu {
     private static final long PROOF_SECONDS = 5;
     private static final long SHARED_BUFFER_BYTES = 4 << 20;
-    private static final Thread STRANGER = Thread.ofVirtual().unstarted(() -> {});
+    private static final Thread OTHER_THREAD = Thread.ofVirtual().unstarted(() -> {});
 
     private final Device device;
     private final AtomicBoolean closed = new AtomicBoolean();
@@ -114,7 +115,7 @@ public final class OpenGpu implements Gpu {
             return;
         }
         device().checkOwns(address, bytes);
-        if (!host.isAccessibleBy(STRANGER)) {
+        if (!host.isAccessibleBy(OTHER_THREAD)) {
             copyByWayOfShared(address, host, toHost);
             return;
         }
@@ -171,15 +172,38 @@ public final class OpenGpu implements Gpu {
         final CompletableFuture<Boolean> outcome = new CompletableFuture<>();
         final CompletableFuture<Boolean> proof = new CompletableFuture<>();
 
+        /** Made beforehand. If a failure were lost for lack of heap, the proof would open the gate. */
+        private final Failure failure = new Failure();
+
         @Override
         public void failed(String cause) {
-            outcome.completeExceptionally(new IOException(cause));
+            failure.reason = cause;
+            outcome.completeExceptionally(failure);
         }
 
         @Override
         public void stopped() {
-            outcome.complete(true);
+            if (failure.reason == null) {
+                outcome.complete(true);
+            }
             proof.complete(true);
+        }
+    }
+
+    private static final class Failure extends IOException {
+        private static final long serialVersionUID = 1;
+
+        private volatile @Nullable String reason;
+
+        @Override
+        public @Nullable String getMessage() {
+            return reason;
+        }
+
+        /** Each gate makes one, and the stack would say nothing about the device's work. */
+        @Override
+        public synchronized Throwable fillInStackTrace() {
+            return this;
         }
     }
 }

@@ -3,16 +3,19 @@ package io.kvbridge.internal.io;
 import java.lang.foreign.Arena;
 import java.lang.foreign.MemorySegment;
 import java.nio.ByteBuffer;
-import java.util.ArrayDeque;
+import org.jspecify.annotations.Nullable;
 
-/** The buffers for frames and packed runs. A connection has one only while bytes wait in it, so idle peers cost none. */
+/**
+ * One loop's buffers for frames and packed runs. A connection has one only while bytes wait in it, so idle peers cost
+ * none.
+ */
 public final class Buffers implements AutoCloseable {
     /** Large enough to spread a system call's cost, and small enough to stay in the CPU's cache. */
     public static final int DEFAULT_BYTES = 256 << 10;
 
     private final Arena arena;
     private final int bytes;
-    private final ArrayDeque<Buffer> free = new ArrayDeque<>();
+    private @Nullable Buffer free;
 
     /** Allocates buffers of this size, at least 64 bytes, from an arena that it closes. */
     public Buffers(Arena arena, int bytes) {
@@ -20,26 +23,33 @@ public final class Buffers implements AutoCloseable {
         this.bytes = bytes;
     }
 
-    Buffer take() {
-        return free.isEmpty() ? new Buffer(arena.allocate(bytes, 64)) : free.pop();
+    synchronized Buffer take() {
+        Buffer taken = free;
+        if (taken == null) {
+            return new Buffer(arena.allocate(bytes, 64));
+        }
+        free = taken.nextFree;
+        return taken;
     }
 
-    void give(Buffer buffer) {
-        buffer.tail.clear();
-        buffer.head.clear();
-        free.push(buffer);
+    private synchronized void give(Buffer buffer) {
+        buffer.nextFree = free;
+        free = buffer;
     }
 
     @Override
     public void close() {
-        arena.close();
+        if (arena.scope().isAlive()) {
+            arena.close();
+        }
     }
 
     /** A queue of bytes, put in through {@code tail} and taken out through {@link #head()}. */
-    static final class Buffer {
+    final class Buffer {
         final MemorySegment memory;
         final ByteBuffer tail;
         private final ByteBuffer head;
+        private @Nullable Buffer nextFree;
 
         private Buffer(MemorySegment memory) {
             this.memory = memory;
@@ -61,6 +71,12 @@ public final class Buffers implements AutoCloseable {
             MemorySegment.copy(memory, head.position(), memory, 0, waiting);
             tail.clear().position(waiting);
             head.position(0);
+        }
+
+        void giveBack() {
+            tail.clear();
+            head.clear();
+            give(this);
         }
     }
 }

@@ -1,42 +1,55 @@
 package io.kvbridge.internal.io;
 
-import io.kvbridge.fencing.Fate;
-import io.kvbridge.internal.value.Result;
+import io.kvbridge.spi.Pipe;
 import io.kvbridge.spi.RunCursor;
 import java.io.IOException;
+import java.lang.foreign.MemorySegment;
+import java.nio.ByteBuffer;
 
-/** A stretch of one attempt's bytes on its way through a pipe, at either end. */
+/** A stretch of one attempt's bytes on its way through a pipe, at either end. One thread uses it at a time. */
 public final class Chunk {
-    /** The attempt's side of its chunks. */
-    public interface Owner {
-        /** The chunk has passed whole, and the source held its bytes throughout. */
-        void passed(Chunk chunk);
+    /** Decides whether an attempt's memory may be touched. Any thread may call, without the lock. */
+    public interface Guard {
+        /** Returns true if the memory may be touched until {@link #unpin}. The attempt cannot settle meanwhile. */
+        boolean pin();
 
-        /** The chunk has arrived whole, but its source had let go. */
-        default void unconfirmed(Chunk chunk) {}
+        void unpin();
 
-        /** The memory could not be touched. */
-        void faulted(String cause);
+        /** Whether the attempt still holds its memory. Once false, it stays false. */
+        boolean live();
+
+        /** Touching the memory threw, so the attempt must fail. */
+        void faulted(Throwable cause);
     }
 
-    private final Fate<?> attempt;
-    private final Owner owner;
-    final long attemptId;
-    final RunCursor cursor;
+    /** Hears how a chunk ended, without the lock. */
+    public interface Listener {
+        /** The chunk has passed whole. {@code confirmed} says that the source held its bytes throughout. */
+        void passed(Chunk chunk, boolean confirmed);
+    }
+
+    final long attempt;
     final long runBytes;
+    private final Guard guard;
+    private final Listener listener;
+    private final RunCursor cursor;
+    private final long endPosition;
     private final long offset;
     private final int length;
 
-    /** The bytes from {@code offset} of the attempt on, which lie at the cursor in runs of about {@code runBytes}. */
+    /**
+     * The bytes from {@code offset} of the attempt on, which lie at the cursor in runs of about {@code runBytes}.
+     */
     public Chunk(
-            Fate<?> attempt, Owner owner, long attemptId, long offset, int length, RunCursor cursor, long runBytes) {
+            Guard guard, Listener listener, long attempt, long offset, int length, RunCursor cursor, long runBytes) {
+        this.guard = guard;
+        this.listener = listener;
         this.attempt = attempt;
-        this.owner = owner;
-        this.attemptId = attemptId;
         this.offset = offset;
         this.length = length;
         this.cursor = cursor;
         this.runBytes = runBytes;
+        endPosition = cursor.position() + length;
     }
 
     public long offset() {
@@ -47,29 +60,57 @@ public final class Chunk {
         return length;
     }
 
-    /** Whether its memory may still be touched. Once false, it stays false. */
     boolean live() {
-        return attempt.isOpen();
+        return guard.live();
     }
 
-    void passed() {
-        owner.passed(this);
-    }
-
-    void unconfirmed() {
-        owner.unconfirmed(this);
-    }
-
-    /** Touches a live chunk's memory without the lock. The attempt cannot settle meanwhile: that is a pipe's proof. */
-    long touch(Monitor monitor, Movement movement) throws IOException {
-        attempt.owe();
+    /**
+     * Copies the next bytes to or from a buffer. If the memory may not be touched, or is gone, it returns false.
+     */
+    boolean copy(MemorySegment buffer, int at, int bytes, boolean toBuffer) {
+        if (!guard.pin()) {
+            return false;
+        }
         try {
-            return movement.runWithout(monitor);
+            if (toBuffer) {
+                cursor.copyTo(buffer, at, bytes);
+            } else {
+                cursor.copyFrom(buffer, at, bytes);
+            }
+            return true;
         } catch (RuntimeException | InternalError e) {
-            owner.faulted(Result.describe(e));
+            guard.faulted(e);
+            return false;
+        } finally {
+            guard.unpin();
+        }
+    }
+
+    /**
+     * Has a pipe write {@code other} and then the next bytes, or read the next bytes and then into {@code other}.
+     *
+     * @return what the pipe returns, or -1 if the memory may not be touched
+     */
+    long transfer(Pipe pipe, ByteBuffer other, int bytes, boolean write) throws IOException {
+        if (!guard.pin()) {
+            return -1;
+        }
+        try {
+            return write ? pipe.write(other, cursor, bytes) : pipe.read(cursor, bytes, other);
+        } catch (RuntimeException | InternalError e) {
+            guard.faulted(e);
+            // Nobody knows how far the stream got, so the connection must go too.
             throw new IOException("a copy's memory could not be touched", e);
         } finally {
-            attempt.prove();
+            guard.unpin();
         }
+    }
+
+    /** Reports that all its bytes have passed. Call it only while the chunk is {@link #live}. */
+    void passed(boolean confirmed) throws IOException {
+        if (cursor.position() != endPosition) {
+            throw new IOException("a pipe moved other bytes of a chunk than it reported");
+        }
+        listener.passed(this, confirmed);
     }
 }

@@ -1,57 +1,49 @@
 package io.kvbridge.internal.io;
 
 import io.kvbridge.Reason;
+import io.kvbridge.internal.lock.Log;
+import io.kvbridge.internal.lock.Monitor;
+import io.kvbridge.internal.lock.Retries;
 import io.kvbridge.internal.value.Result;
-import io.kvbridge.internal.wire.Body;
 import io.kvbridge.internal.wire.Frame;
-import io.kvbridge.internal.wire.FrameType;
 import io.kvbridge.internal.wire.Handshake;
 import io.kvbridge.spi.Pipe;
 import java.io.IOException;
 import java.net.ProtocolException;
-import java.nio.ByteBuffer;
-import java.util.ArrayDeque;
 import java.util.Objects;
+import java.util.Queue;
+import java.util.concurrent.ConcurrentLinkedQueue;
+import java.util.concurrent.atomic.AtomicBoolean;
 import org.jspecify.annotations.Nullable;
-import org.slf4j.Logger;
-import org.slf4j.LoggerFactory;
 
 /**
- * One socket's life: a link's control connection, or the line of one pipe.
+ * One socket's life: a link's control connection, or the connection of one pipe.
  *
  * <pre>
  * DIALING --> GREETING --secret proven--> OPEN --> CLOSING --last flush--> CLOSED --no thread inside--> FREED
  * </pre>
+ *
+ * <p>Only the socket's loop reads. Any one thread at a time may write, so a caller's frame goes out with no thread
+ * switch. Whatever either of them throws closes the connection, because the stream's position is then unknown.
  */
 public final class Connection {
-    /** Who hears a connection's frames, and gives it payload. */
+    /** Who hears of a connection. Every call is a step, under the lock. */
     public interface Handler {
         /** The peer has proven the secret. */
         default void proven(Connection connection) {}
 
-        /** The body is valid only during the call. */
-        void frame(Connection from, FrameType type, Body body) throws ProtocolException;
+        /** Throwing closes the connection, so do that only before changing anything. */
+        void frame(Connection from, Frame frame) throws ProtocolException;
 
-        /** Whether {@link #land} can be called now. If not, the handler must {@link #poke} once it can. */
-        default boolean canLand(Connection from, long attempt) {
-            return true;
-        }
-
-        /** Where a chunk's payload goes; null to discard it. */
-        default @Nullable Chunk land(long attempt, long offset, int length) throws ProtocolException {
-            throw new ProtocolException("payload came on a connection that is no pipe");
-        }
-
-        default boolean hasChunk() {
-            return false;
-        }
-
-        /** The next chunk to send, after {@link #hasChunk} said that there is one. */
-        default Chunk nextChunk() {
-            throw new IllegalStateException();
-        }
+        /** The connection was {@link #congested}, and no longer is. */
+        default void hasRoom() {}
 
         void closed(Connection connection, Result cause);
+    }
+
+    /** Work that makes system calls on a connection's own socket or pipe. */
+    public interface LoopWork {
+        void run() throws IOException;
     }
 
     private enum State {
@@ -63,239 +55,363 @@ public final class Connection {
         FREED
     }
 
-    private static final Logger LOG = LoggerFactory.getLogger(Connection.class);
-
     private final Platform platform;
-    private final Handshake handshake;
+    private final Monitor monitor;
+    private final Handshake.Key key;
+    private final boolean dialer;
+    private final Outbox outbox = new Outbox();
     private final Inbound inbound;
     private final Outbound outbound;
-    private final ArrayDeque<ByteBuffer> heldBack = new ArrayDeque<>();
+    private final AtomicBoolean writing = new AtomicBoolean();
+    private final Queue<LoopWork> loopWork = new ConcurrentLinkedQueue<>();
+
+    // Made beforehand, so that a connection can close with no heap.
+    private final Runnable flushNow = this::flushNow;
+    private final Runnable pokeNow = this::pokeNow;
+    private final Runnable reportRoom = this::reportRoom;
+    private final Runnable reportClosed = this::reportClosed;
+    private final Runnable closeSocketAndPipe = this::closeSocketAndPipe;
+
     private Handler handler;
-    private State state = State.DIALING;
-    private @Nullable Socket socket;
-    private @Nullable Pipe pipe;
-    private Result closeCause = Result.SUCCESS;
-    private boolean bulk;
-    private boolean flushQueued;
+    private volatile State state = State.DIALING;
+    private volatile @Nullable Socket socket;
+    private volatile @Nullable Payload payload;
+    private volatile boolean bulk;
+    private volatile boolean flushQueued;
+    private @Nullable Result closeCause;
+    private @Nullable Throwable failure;
+
+    // Only the loop uses these.
+    private @Nullable Greeting greeting;
+    private @Nullable Pipe readPipe;
+    private @Nullable Pipe ownedPipe;
 
     public Connection(Platform platform, Handshake.Key key, boolean dialer, Handler handler) {
         this.platform = platform;
+        this.key = key;
+        this.dialer = dialer;
         this.handler = handler;
-        inbound = new Inbound(this, platform);
-        outbound = new Outbound(this, platform);
-        handshake = new Handshake(key, dialer, platform.random(), outbound::enqueue);
+        monitor = platform.monitor();
+        inbound = new Inbound(this, monitor);
+        outbound = new Outbound(this, outbox);
     }
 
-    /** The platform has a socket for this connection, which may still be connecting. */
-    public void attach(Socket dialed) {
-        socket = dialed;
-        if (isClosed()) {
-            dialed.poke();
+    /** Gives the connection its socket, which may still be connecting. Returns false if it already has one. */
+    public synchronized boolean attach(Socket attached) {
+        if (socket != null) {
+            return false;
         }
+        socket = attached;
+        return true;
     }
 
-    /** The attached socket is connected. */
+    /** The attached socket is connected. The caller then has it served. */
     public void connected() {
-        if (state == State.DIALING) {
-            state = State.GREETING;
-            pipe = new LinePipe(socket());
-            outbound.use(pipe);
-            socket().poke();
+        advance(State.DIALING, State.GREETING);
+    }
+
+    private synchronized boolean advance(State from, State to) {
+        if (state != from) {
+            return false;
         }
+        state = to;
+        return true;
     }
 
     public Socket socket() {
         return Objects.requireNonNull(socket);
     }
 
+    /** The other end, for messages. */
+    public String remote() {
+        Socket attached = socket;
+        return attached == null ? "a peer" : attached.remote();
+    }
+
+    /** For steps: later frames go to this handler. */
     public void handOver(Handler next) {
         handler = next;
     }
 
-    /** Reads from this pipe from now on, and writes to it after what is already queued. It is closed with the line. */
-    public void upgrade(Pipe next, boolean carriesBulk) {
-        pipe = next;
-        bulk = carriesBulk;
-        outbound.use(next);
-        if (carriesBulk) {
-            socket().moveToBulk();
-        }
+    /** Has the connection's loop run the work without the lock, unless the connection closes first. */
+    public void onLoop(LoopWork work) {
+        loopWork.add(work);
         poke();
     }
 
-    /** Queues a frame, and writes it when the lock is next given up. Nothing is sent to an unproven peer. */
+    /** For {@link LoopWork}: has the pipe closed along with the connection. */
+    public void own(Pipe pipe) {
+        ownedPipe = pipe;
+    }
+
+    /**
+     * For {@link LoopWork}: reads from the owned pipe from now on, and writes to it after what is already queued.
+     */
+    public void useOwnedPipe(Payload chunks, boolean carriesBulk) {
+        readPipe = Objects.requireNonNull(ownedPipe);
+        bulk = carriesBulk;
+        outbox.switchTo(readPipe);
+        payload = chunks;
+        if (carriesBulk) {
+            socket().moveToBulk();
+        }
+    }
+
+    /** Queues a frame, and writes it as soon as the lock is free. Nothing is written to an unproven peer. */
     public void send(Frame frame) {
         enqueue(frame);
         flushSoon();
     }
 
-    /** Queues a frame for the I/O thread's next turn, in which it shares a system call with others. */
+    /** Queues a frame for the loop's next turn, in which it shares a system call with others. */
     public void sendBatched(Frame frame) {
         enqueue(frame);
         poke();
     }
 
     private void enqueue(Frame frame) {
-        if (state == State.OPEN) {
-            outbound.enqueue(frame.finish());
-        } else if (state == State.DIALING || state == State.GREETING) {
-            heldBack.add(frame.finish());
+        if (state.compareTo(State.CLOSING) < 0) {
+            outbox.add(frame);
         }
     }
 
-    /** There is something new to write. */
+    /** Whether so much is queued that new work should wait. After true, the handler hears when there is room. */
+    public boolean congested() {
+        return outbox.congested();
+    }
+
+    public int queuedFrames() {
+        return outbox.count();
+    }
+
+    public long queuedBytes() {
+        return outbox.bytes();
+    }
+
+    /** Says that there is something new to write. */
     public void flushSoon() {
-        if (bulk) {
-            poke();
-        } else if (!flushQueued) {
+        if (!flushQueued) {
             flushQueued = true;
-            platform.monitor().flushOnExit(this);
+            monitor.afterwards(flushNow);
         }
     }
 
+    /** Has the loop serve the connection soon. */
     public void poke() {
-        if (socket != null && state != State.FREED) {
-            socket.poke();
+        monitor.afterwards(pokeNow);
+    }
+
+    private void pokeNow() {
+        Socket attached = socket;
+        if (attached != null && state != State.FREED) {
+            attached.poke();
         }
     }
 
-    void flushNow() {
+    private void flushNow() {
         flushQueued = false;
+        Socket attached = socket;
+        // A loop writes at the end of its turn, when the frames of all that turn's steps can share a system call.
+        if (attached == null || bulk || attached.servedByCaller()) {
+            pokeNow();
+            return;
+        }
         flush();
-        if (hasWork() || blocked()) {
-            poke();
+        if (hasWork() || outbound.blocked()) {
+            pokeNow();
         }
     }
 
-    /**
-     * Takes one step each way. The platform calls it under the lock, from no other step.
-     *
-     * @return whether any byte moved
-     */
+    /** Takes one step each way, for the socket's loop. It never throws, and returns whether any byte moved. */
     public boolean service(boolean lineReadable) {
         boolean moved = false;
         try {
             if (state == State.GREETING) {
-                moved = lineReadable && greet();
+                moved = greet(lineReadable);
             } else if (state == State.OPEN) {
-                moved = inbound.step(pipe(), lineReadable);
+                moved = inbound.step(Objects.requireNonNull(readPipe), lineReadable);
             }
-        } catch (IOException | RuntimeException e) {
-            broke(e);
+            for (LoopWork work; state == State.OPEN && (work = loopWork.poll()) != null; ) {
+                work.run();
+            }
+        } catch (Throwable e) {
+            fail(e);
         }
         moved |= flush();
-        if (state == State.CLOSED && !inbound.busy() && !outbound.busy()) {
+        if (state == State.CLOSED && writing.compareAndSet(false, true)) {
             free();
         }
         return moved;
     }
 
-    private boolean greet() throws IOException {
-        boolean moved = false;
-        while (state == State.GREETING && pipe().read(null, 0, handshake.expected()) > 0) {
-            moved = true;
-            Result refusal = handshake.expected().hasRemaining() ? null : handshake.advance();
-            if (refusal != null) {
-                closeAfterFlush(refusal);
-            } else if (handshake.done()) {
-                state = State.OPEN;
-                heldBack.forEach(outbound::enqueue);
-                heldBack.clear();
-                handler.proven(this);
-            }
+    private boolean greet(boolean readable) throws IOException {
+        if (greeting == null) {
+            readPipe = new LinePipe(socket());
+            outbound.use(readPipe);
+            greeting = new Greeting(key, dialer, platform.random(), readPipe);
+        }
+        boolean moved = greeting.step(readable);
+        Result refusal = greeting.refusal();
+        if (refusal != null) {
+            close(refusal);
+        } else if (greeting.done() && advance(State.GREETING, State.OPEN)) {
+            greeting = null;
+            monitor.runNow(() -> handler.proven(this));
         }
         return moved;
     }
 
     private boolean flush() {
-        if (state == State.DIALING || isClosed() || outbound.busy()) {
+        if (!mayWrite() || !writing.compareAndSet(false, true)) {
             return false;
         }
         try {
+            boolean closing = state == State.CLOSING;
             boolean moved = outbound.step();
-            if (state == State.CLOSING && (outbound.blocked() || !outbound.hasFrames())) {
-                close(closeCause);
+            if (closing && (outbound.blocked() || !outbound.hasFrames())) {
+                end(null, null);
+            } else if (outbox.hasRoomAgain()) {
+                monitor.run(reportRoom);
             }
             return moved;
-        } catch (IOException | RuntimeException e) {
-            broke(e);
+        } catch (Throwable e) {
+            fail(e);
             return false;
+        } finally {
+            writing.set(false);
         }
     }
 
-    private void broke(Exception e) {
-        if (e instanceof RuntimeException) {
-            LOG.error(
-                    "Closing the connection with {} after an unexpected error; please report this",
-                    socket().remote(),
-                    e);
-        }
-        Reason reason = e instanceof ProtocolException ? Reason.INCOMPATIBLE : Reason.PEER_LOST;
-        close(state == State.CLOSING ? closeCause : Result.failure(reason, Result.describe(e)));
+    private boolean mayWrite() {
+        State now = state;
+        return now == State.OPEN || now == State.CLOSING;
     }
 
     /** Writes what the socket will take of the queued frames, then closes. */
     public void closeAfterFlush(Result cause) {
-        if (state == State.GREETING || state == State.OPEN) {
-            state = State.CLOSING;
-            closeCause = cause;
+        synchronized (this) {
+            if (closeCause == null && failure == null) {
+                closeCause = cause;
+            }
+        }
+        if (advance(State.OPEN, State.CLOSING)) {
             flushSoon();
-        } else if (state == State.DIALING) {
+        } else if (state != State.CLOSING) {
             close(cause);
         }
     }
 
     public void close(Result cause) {
-        if (!isClosed()) {
-            state = State.CLOSED;
-            poke();
-            handler.closed(this, cause);
-        }
+        end(cause, null);
     }
 
+    /** Closes the connection because of something thrown. Outside a step it needs no heap. */
+    public void fail(Throwable cause) {
+        if (!(cause instanceof IOException) && !isClosed()) {
+            Log.failure("Closing a connection after an unexpected error", cause);
+        }
+        end(null, cause);
+    }
+
+    private void end(@Nullable Result cause, @Nullable Throwable thrown) {
+        synchronized (this) {
+            if (isClosed()) {
+                return;
+            }
+            state = State.CLOSED;
+            if (closeCause == null) {
+                closeCause = cause;
+                failure = thrown;
+            }
+        }
+        monitor.run(reportClosed);
+        poke();
+    }
+
+    private void reportRoom() {
+        handler.hasRoom();
+    }
+
+    private void reportClosed() {
+        handler.closed(this, closeCause());
+    }
+
+    private synchronized Result closeCause() {
+        if (closeCause != null) {
+            return closeCause;
+        }
+        Throwable thrown = Objects.requireNonNull(failure);
+        return Result.failure(
+                thrown instanceof ProtocolException ? Reason.INCOMPATIBLE : Reason.PEER_LOST, Result.describe(thrown));
+    }
+
+    /** The caller has taken the writer's place, and keeps it for ever. */
     private void free() {
         state = State.FREED;
-        heldBack.clear();
+        outbox.clear();
         inbound.free();
         outbound.free();
-        try (Socket _ = socket;
-                Pipe _ = pipe) {
-            LOG.trace("Closing the connection with {}", socket().remote());
+        Retries.insist(closeSocketAndPipe);
+    }
+
+    private void closeSocketAndPipe() {
+        if (ownedPipe != null) {
+            ownedPipe.close();
+            ownedPipe = null;
+        }
+        try {
+            socket().close();
         } catch (IOException e) {
-            LOG.debug("Closing a socket failed", e);
+            // The descriptor is released whatever close reports.
         }
     }
 
     public boolean isClosed() {
-        return state == State.CLOSED || state == State.FREED;
+        return state.compareTo(State.CLOSED) >= 0;
     }
 
     public boolean isFreed() {
         return state == State.FREED;
     }
 
-    /** Whether {@link #service} has more to do that waits for nothing. */
+    /**
+     * Whether {@link #service} has more to do that waits for nothing. A thread that is writing asks afterwards.
+     */
     public boolean hasWork() {
-        return state == State.CLOSED
-                || (state != State.DIALING && state != State.FREED && !blocked() && outbound.pending());
+        State now = state;
+        if (writing.get()) {
+            return false;
+        }
+        return now == State.CLOSED
+                || now == State.CLOSING
+                || (now == State.OPEN && !outbound.blocked() && outbound.pending());
     }
 
-    /** Whether it has bytes to write that the pipe would not take. */
+    /** For the loop: whether it has bytes to write that the pipe would not take. */
     public boolean blocked() {
-        return !isClosed() && outbound.blocked();
+        return !isClosed() && (greeting != null ? greeting.blocked() : outbound.blocked());
     }
 
+    /** For the loop. */
     public boolean wantsRead() {
-        return state == State.GREETING || (state == State.OPEN && !inbound.stalled());
+        return state == State.OPEN
+                ? !inbound.stalled()
+                : state == State.GREETING && (greeting == null || greeting.wantsRead());
     }
 
+    /** For the loop. */
     public Pipe.@Nullable Doorbell doorbell() {
-        return pipe == null || isClosed() ? null : pipe.doorbell();
+        return readPipe == null || isClosed() ? null : readPipe.doorbell();
     }
 
     /** How many bytes have come from the proven peer. */
     public long bytesRead() {
         return inbound.bytesRead();
+    }
+
+    /** Whether this side has stopped reading until it has a staging window. */
+    public boolean stalled() {
+        return inbound.stalled();
     }
 
     boolean isOpen() {
@@ -310,7 +426,9 @@ public final class Connection {
         return handler;
     }
 
-    private Pipe pipe() {
-        return Objects.requireNonNull(pipe);
+    /** Null unless the connection is a pipe's. */
+    @Nullable
+    Payload payload() {
+        return payload;
     }
 }

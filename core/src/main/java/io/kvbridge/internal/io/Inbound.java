@@ -1,7 +1,8 @@
 package io.kvbridge.internal.io;
 
+import io.kvbridge.internal.lock.Monitor;
 import io.kvbridge.internal.value.Limits;
-import io.kvbridge.internal.wire.Body;
+import io.kvbridge.internal.wire.ChunkFormat;
 import io.kvbridge.internal.wire.Frame;
 import io.kvbridge.internal.wire.FrameType;
 import io.kvbridge.spi.Pipe;
@@ -10,41 +11,51 @@ import java.io.IOException;
 import java.lang.foreign.MemorySegment;
 import java.net.ProtocolException;
 import java.nio.ByteBuffer;
+import java.util.ArrayList;
+import java.util.List;
+import java.util.concurrent.atomic.AtomicLong;
 import org.jspecify.annotations.Nullable;
 
 /**
- * Reads one connection's frames and chunks. Long runs go straight from the pipe to the blocks, and short ones through
- * the buffer. The payload of an attempt that has ended is read and thrown away, so that no late byte reaches a block
- * and the stream stays whole for the other copies.
+ * Reads one connection's frames and chunks. Frames are decoded here, and handed over in batches under the lock. Payload
+ * never takes the lock: long runs go straight from the pipe to the blocks, and short ones through a buffer.
+ *
+ * <p>The payload of an attempt that has ended is read and thrown away. So no late byte reaches a block, and the stream
+ * stays whole for the other copies.
  */
 final class Inbound {
-    /** What usually lies between two payloads: a confirm, a pad frame and a data frame. */
-    private static final int GAP_BYTES = Frame.ALIGN_BYTES;
+    /** What usually lies between two payloads: a trailer, a pad frame and a data frame. */
+    private static final int GAP_BYTES = ChunkFormat.ALIGN_BYTES;
+
+    /** Bounds how long one batch holds the lock. */
+    private static final int FRAMES_PER_BATCH = 64;
 
     private final Connection connection;
-    private final Platform platform;
+    private final Monitor monitor;
+    private final List<Frame> batch = new ArrayList<>();
+    private final Runnable handleBatch = this::handleBatch;
+    private final AtomicLong bytesRead = new AtomicLong();
+    private @Nullable ProtocolException violation;
     private Buffers.@Nullable Buffer buffer;
-    private boolean busy;
-    private boolean stalled;
-    private long bytesRead;
+    private volatile boolean stalled;
 
+    // The chunk being read. It is null while its payload is thrown away.
     private boolean inChunk;
     private @Nullable Chunk chunk;
+    private boolean chunkChecked;
+    private long chunkAttempt;
+    private long chunkEnd;
     private int chunkLeft;
 
-    /** A frame that is larger than the buffer, which grows only as its bytes come. */
+    /** A frame that is larger than the buffer. It grows only as its bytes come. */
     private @Nullable ByteArrayOutputStream longFrame;
 
     private FrameType longFrameType = FrameType.COPY;
     private int longFrameLeft;
 
-    Inbound(Connection connection, Platform platform) {
+    Inbound(Connection connection, Monitor monitor) {
         this.connection = connection;
-        this.platform = platform;
-    }
-
-    boolean busy() {
-        return busy;
+        this.monitor = monitor;
     }
 
     /** Whether the next chunk is waiting for a staging window. */
@@ -53,58 +64,51 @@ final class Inbound {
     }
 
     long bytesRead() {
-        return bytesRead;
+        return bytesRead.get();
     }
 
     /** Reads once and handles what came; returns whether any byte did. */
     boolean step(Pipe pipe, boolean lineReadable) throws IOException {
         Pipe.Doorbell doorbell = pipe.doorbell();
-        if (busy || !(lineReadable || stalled || (doorbell != null && doorbell.readable()))) {
+        if (!(lineReadable || stalled || (doorbell != null && doorbell.readable()))) {
             return false;
         }
-        Buffers.Buffer in = buffer == null ? platform.buffers().take() : buffer;
+        Buffers.Buffer in = buffer == null ? connection.socket().buffers().take() : buffer;
         buffer = in;
-        busy = true;
-        try {
-            if (stalled) {
-                stalled = false;
-                parse(in);
-                if (stalled && doorbell != null && lineReadable) {
-                    doorbell.answer();
-                }
-                return !stalled;
-            }
-            long read = read(pipe, in);
-            bytesRead += read;
+        boolean moved;
+        if (stalled) {
+            stalled = false;
             parse(in);
-            if (doorbell != null && lineReadable && read == 0) {
-                doorbell.answer();
-            }
-            return read > 0;
-        } finally {
-            busy = false;
-            if (in.isEmpty()) {
-                free();
-            }
+            moved = !stalled;
+        } else {
+            long read = read(pipe, in);
+            bytesRead.setRelease(bytesRead.getPlain() + read);
+            parse(in);
+            moved = read > 0;
         }
+        if (doorbell != null && lineReadable && !moved) {
+            doorbell.answer();
+        }
+        if (in.isEmpty()) {
+            free();
+        }
+        return moved;
     }
 
     private long read(Pipe pipe, Buffers.Buffer in) throws IOException {
         in.compact();
         Chunk current = chunk;
-        int left = chunkLeft;
-        boolean direct = current != null && left > 0 && current.live() && current.runBytes >= pipe.minRunBytes();
+        boolean direct = current != null && chunkLeft > 0 && current.live() && current.runBytes >= pipe.minRunBytes();
         int before = in.tail.position();
         if (connection.bulk() && longFrame == null) {
             // Stop at the end of the next chunk's frame, so that its payload too can go straight to its blocks.
-            long wanted = before + (direct ? 0L : left) + GAP_BYTES;
+            long wanted = before + (direct ? 0L : chunkLeft) + GAP_BYTES;
             in.tail.limit((int) Math.min(in.tail.capacity(), wanted));
         }
-        if (current == null || !direct) {
-            Movement read = () -> pipe.read(null, 0, in.tail);
-            return read.runWithout(platform.monitor());
+        long read = current != null && direct ? current.transfer(pipe, in.tail, chunkLeft, false) : -1;
+        if (read < 0) {
+            return pipe.read(null, 0, in.tail);
         }
-        long read = current.touch(platform.monitor(), () -> pipe.read(current.cursor, left, in.tail));
         chunkLeft -= (int) (read - (in.tail.position() - before));
         return read;
     }
@@ -116,51 +120,48 @@ final class Inbound {
             if (inChunk && chunkLeft > 0) {
                 unpack(in.memory, head);
             } else if (inChunk) {
-                endChunk(head.get() == 1);
+                progress = endChunk(head);
             } else if (longFrame != null) {
                 extendLongFrame(longFrame, head);
             } else {
                 progress = frame(head);
             }
         }
+        deliver();
     }
 
+    /** Returns false if it must wait for more bytes, or for a staging window. */
     private boolean frame(ByteBuffer head) throws ProtocolException {
         if (head.remaining() < Frame.HEADER_BYTES) {
             return false;
         }
-        int start = head.position() + Frame.HEADER_BYTES;
+        int body = head.position() + Frame.HEADER_BYTES;
         int length = head.getInt(head.position());
         if (length < 0 || length > Limits.FRAME_BYTES) {
             throw new ProtocolException("a frame claims " + Integer.toUnsignedString(length) + " bytes; the limit is "
                     + Limits.FRAME_BYTES);
         }
-        FrameType type = FrameType.of(head.get(start - 1));
-        if (length > head.capacity() - Frame.HEADER_BYTES && type != FrameType.DATA) {
+        FrameType type = FrameType.of(head.get(body - 1));
+        if (type.startsChunk() && length != ChunkFormat.BODY_BYTES) {
+            throw new ProtocolException("a data frame has " + length + " bytes");
+        }
+        if (length > head.capacity() - Frame.HEADER_BYTES) {
             longFrame = new ByteArrayOutputStream();
             longFrameType = type;
             longFrameLeft = length;
-            head.position(start);
+            head.position(body);
             return true;
         }
-        if (type == FrameType.DATA && length != Frame.DATA_FRAME_BYTES - Frame.HEADER_BYTES) {
-            throw new ProtocolException("a data frame has " + length + " bytes");
-        }
-        if (head.limit() - start < length) {
+        if (head.limit() - body < length) {
             return false;
         }
-        if (type != FrameType.DATA) {
-            head.position(start + length);
-            deliver(type, head.slice(start, length));
-            return true;
+        if (!type.startsChunk()) {
+            decode(type, head.slice(body, length));
+        } else if (!beginChunk(type, head, body)) {
+            return false;
         }
-        long attempt = head.getLong(start);
-        stalled = !connection.handler().canLand(connection, attempt);
-        if (!stalled) {
-            head.position(start + Long.BYTES);
-            beginChunk(attempt, head.getLong(), head.getInt());
-        }
-        return !stalled;
+        head.position(body + length);
+        return true;
     }
 
     private void extendLongFrame(ByteArrayOutputStream frame, ByteBuffer head) throws ProtocolException {
@@ -170,57 +171,87 @@ final class Inbound {
         longFrameLeft -= more.length;
         if (longFrameLeft == 0) {
             longFrame = null;
-            deliver(longFrameType, ByteBuffer.wrap(frame.toByteArray()));
+            decode(longFrameType, ByteBuffer.wrap(frame.toByteArray()));
         }
     }
 
-    private void deliver(FrameType type, ByteBuffer body) throws ProtocolException {
+    private void decode(FrameType type, ByteBuffer body) throws ProtocolException {
         if (type != FrameType.PAD) {
-            connection.handler().frame(connection, type, new Body(body));
+            batch.add(type.read(body));
+        }
+        if (batch.size() == FRAMES_PER_BATCH) {
+            deliver();
         }
     }
 
-    private void beginChunk(long attempt, long offset, int length) throws ProtocolException {
-        if (length <= 0) {
-            throw new ProtocolException("a chunk claims " + length + " bytes");
+    private void deliver() throws ProtocolException {
+        if (!batch.isEmpty()) {
+            monitor.runNow(handleBatch);
+            batch.clear();
         }
-        chunk = connection.handler().land(attempt, offset, length);
-        chunkLeft = length;
+        if (violation != null) {
+            throw violation;
+        }
+    }
+
+    private void handleBatch() {
+        try {
+            for (int i = 0; i < batch.size() && connection.isOpen(); i++) {
+                connection.handler().frame(connection, batch.get(i));
+            }
+        } catch (ProtocolException e) {
+            violation = e;
+        }
+    }
+
+    private boolean beginChunk(FrameType type, ByteBuffer head, int body) throws ProtocolException {
+        // One of the frames before it may start this chunk's attempt.
+        deliver();
+        Payload payload = connection.payload();
+        if (payload == null) {
+            throw new ProtocolException("payload came on a connection that is no pipe");
+        }
+        chunkAttempt = ChunkFormat.attempt(head, body);
+        if (!payload.canLand(connection, chunkAttempt)) {
+            stalled = true;
+            return false;
+        }
+        long offset = ChunkFormat.offset(head, body);
+        chunkLeft = ChunkFormat.length(head, body);
+        chunkEnd = offset + chunkLeft;
+        chunkChecked = type == FrameType.CHECKED_DATA;
+        chunk = payload.land(chunkAttempt, offset, chunkLeft);
         inChunk = true;
+        return true;
     }
 
-    private void unpack(MemorySegment memory, ByteBuffer head) throws IOException {
-        Chunk current = chunk;
-        int at = head.position();
+    private void unpack(MemorySegment memory, ByteBuffer head) {
         int bytes = Math.min(chunkLeft, head.remaining());
-        if (current != null && current.live()) {
-            current.touch(platform.monitor(), () -> {
-                current.cursor.copyFrom(memory, at, bytes);
-                return bytes;
-            });
+        if (chunk != null && !chunk.copy(memory, head.position(), bytes, false)) {
+            chunk = null;
         }
-        head.position(at + bytes);
+        head.position(head.position() + bytes);
         chunkLeft -= bytes;
     }
 
-    /** An unconfirmed chunk never counts, so its attempt cannot succeed; the source's STOP says why. */
-    private void endChunk(boolean confirmed) {
-        Chunk current = chunk;
+    /** An unconfirmed chunk never counts, so its attempt cannot succeed. The source's STOP frame says why. */
+    private boolean endChunk(ByteBuffer head) throws IOException {
+        if (head.remaining() < ChunkFormat.trailerBytes(chunkChecked)) {
+            return false;
+        }
+        boolean confirmed = ChunkFormat.readTrailer(head, chunkChecked, chunkAttempt, chunkEnd);
+        Chunk ended = chunk;
         chunk = null;
         inChunk = false;
-        if (current == null || !current.live()) {
-            return;
+        if (ended != null && ended.live()) {
+            ended.passed(confirmed);
         }
-        if (confirmed) {
-            current.passed();
-        } else {
-            current.unconfirmed();
-        }
+        return true;
     }
 
     void free() {
         if (buffer != null) {
-            platform.buffers().give(buffer);
+            buffer.giveBack();
             buffer = null;
         }
     }

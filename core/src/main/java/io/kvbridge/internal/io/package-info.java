@@ -1,5 +1,5 @@
 /**
- * Frames and payload over one connection, with no socket, thread or clock of its own: a {@link
- * io.kvbridge.internal.io.Platform} brings those. Everything here runs under the {@link io.kvbridge.internal.io.Monitor}.
+ * Frames and payload over one connection. Nothing here holds the bridge's lock, except while a connection's {@code
+ * Handler} hears of frames. Sockets, threads and the clock come from a {@code Platform}.
  */
 package io.kvbridge.internal.io;

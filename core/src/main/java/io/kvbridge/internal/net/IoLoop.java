@@ -1,54 +1,60 @@
 package io.kvbridge.internal.net;
 
-import io.kvbridge.Reason;
 import io.kvbridge.fencing.Timers;
-import io.kvbridge.internal.io.Monitor;
-import io.kvbridge.internal.value.Result;
+import io.kvbridge.internal.io.Buffers;
+import io.kvbridge.internal.lock.Log;
+import io.kvbridge.internal.lock.Monitor;
 import java.io.IOException;
+import java.lang.foreign.Arena;
 import java.nio.channels.SelectableChannel;
 import java.nio.channels.SelectionKey;
 import java.nio.channels.Selector;
 import java.time.Duration;
-import java.util.ArrayDeque;
 import java.util.ArrayList;
-import java.util.HashSet;
 import java.util.List;
-import java.util.Set;
+import java.util.concurrent.atomic.AtomicReference;
+import java.util.concurrent.locks.LockSupport;
 import java.util.function.BooleanSupplier;
 import java.util.function.Consumer;
 import java.util.function.LongSupplier;
-import org.slf4j.Logger;
-import org.slf4j.LoggerFactory;
+import org.jspecify.annotations.Nullable;
 
-/** Serves some sockets, one turn at a time. Its own thread takes the turns, except while a waiting caller does. */
+/**
+ * Serves some sockets, one turn at a time and without the bridge's lock. Its own thread takes the turns, except while a
+ * waiting caller does.
+ */
 final class IoLoop {
-    private static final Logger LOG = LoggerFactory.getLogger(IoLoop.class);
-
     /** Stands for readiness that polling found, which the selector has no bit for. */
     private static final int POLLED = 1 << 16;
+
+    private static final long SHORTAGE_PAUSE_NANOS = 5_000_000;
+
+    final Buffers buffers;
 
     private final Monitor monitor;
     private final LongSupplier clock;
     private final boolean runsTimers;
     private final Spin spin;
-    private final Selector selector = Selector.open();
+    private final Selector selector;
     private final Thread thread;
     private final Turns turns;
-
     private final List<SelectionKey> ready = new ArrayList<>();
     private final Consumer<SelectionKey> collect = ready::add;
     private final List<NioSocket> polled = new ArrayList<>();
-    private final Set<NioSocket> polledSet = new HashSet<>();
-    private final ArrayDeque<NioSocket> poked = new ArrayDeque<>();
-    private final Runnable serve = this::serve;
-    private long turnNanos;
-    private boolean moved;
 
-    private volatile boolean anyPoked;
+    /** The newest of the poked sockets, which are linked to each other so that a poke needs no heap. */
+    private final AtomicReference<@Nullable NioSocket> poked = new AtomicReference<>();
+
+    private final BooleanSupplier ownerMustLeave;
+    private @Nullable Thread driver;
+    private long turnNanos;
+    private boolean disconnected;
     private volatile boolean sleeping;
     private volatile long sleepsUntilNanos;
+    private volatile boolean disconnecting;
     private volatile boolean stopping;
 
+    @SuppressWarnings("MustBeClosedChecker") // free() closes the arena
     IoLoop(Monitor monitor, LongSupplier clock, int index, long spinNanos) throws IOException {
         this.monitor = monitor;
         this.clock = clock;
@@ -56,30 +62,44 @@ final class IoLoop {
         runsTimers = index == 0;
         thread = Thread.ofPlatform().name("kvbridge-io-" + index).daemon().unstarted(this::run);
         turns = new Turns(thread, clock);
+        ownerMustLeave = () -> turns.wanted() || stopping;
+        buffers = new Buffers(Arena.ofShared(), Buffers.DEFAULT_BYTES);
+        selector = Selector.open();
     }
 
     void start() {
         thread.start();
     }
 
-    SelectionKey register(SelectableChannel channel, int interest, Object attachment) throws IOException {
-        SelectionKey key = channel.register(selector, interest, attachment);
+    SelectionKey register(SelectableChannel channel, int interest, Watched watched) throws IOException {
+        SelectionKey key = channel.register(selector, interest, watched);
         wake();
         return key;
     }
 
-    /** Serves the socket in the next turn. The caller holds the lock. */
+    /** Serves the socket in this turn or the next. It must not be among the poked already. */
     void poke(NioSocket socket) {
-        poked.add(socket);
-        anyPoked = true;
+        do {
+            socket.nextPoked = poked.get();
+        } while (!poked.compareAndSet(socket.nextPoked, socket));
         wake();
     }
 
     /** Polls the socket's pipe in every turn, until it falls quiet. */
     void poll(NioSocket socket) {
-        if (polledSet.add(socket)) {
+        if (!socket.polled) {
             polled.add(socket);
+            socket.polled = true;
         }
+    }
+
+    /** Another thread may read a stale driver, but never itself. */
+    boolean drivenByCaller() {
+        return Thread.currentThread().equals(driver);
+    }
+
+    boolean disconnecting() {
+        return disconnecting;
     }
 
     void timersChanged() {
@@ -99,11 +119,16 @@ final class IoLoop {
     void await(BooleanSupplier done, Runnable block) {
         Thread caller = Thread.currentThread();
         if (!caller.isVirtual() && spin.pays(clock.getAsLong()) && turns.ask()) {
-            wake();
-            if (turns.borrow(done) && !stopping) {
-                spinUntil(() -> done.getAsBoolean() || caller.isInterrupted() || stopping);
+            boolean finished = false;
+            try {
+                wake();
+                if (turns.borrow(done) && !stopping) {
+                    spinUntil(() -> done.getAsBoolean() || caller.isInterrupted() || stopping);
+                }
+                finished = done.getAsBoolean();
+            } finally {
+                turns.giveBack(finished);
             }
-            turns.giveBack(done.getAsBoolean());
         }
         if (!done.getAsBoolean()) {
             turns.whileBlocked(block);
@@ -113,16 +138,17 @@ final class IoLoop {
     private void run() {
         while (!stopping) {
             turns.takeAsOwner();
-            BooleanSupplier interrupted = () -> turns.wanted() || stopping;
-            while (!spinUntil(interrupted)) {
-                while (!interrupted.getAsBoolean() && !turn(true)) {
+            while (!spinUntil(ownerMustLeave)) {
+                while (!ownerMustLeave.getAsBoolean() && !turn(true)) {
                     // Nothing moved, so there is no reason to spin.
                 }
             }
             turns.leaveAsOwner();
         }
         turns.takeAsOwner();
-        closeAll();
+        do {
+            turn(false);
+        } while (!disconnected || poked.get() != null);
     }
 
     /** Takes turns without sleeping; returns false if it stopped because nothing moved for the spin time. */
@@ -143,35 +169,51 @@ final class IoLoop {
         Thread.yield();
     }
 
-    /** Returns whether any byte moved. */
+    /**
+     * Returns whether any byte moved. It never throws: whatever a turn could not do is still there in the next.
+     */
     private boolean turn(boolean maySleep) {
         try {
             select(maySleep);
-        } catch (IOException e) {
-            LOG.error("Waiting for sockets failed", e);
-        }
-        turnNanos = clock.getAsLong();
-        moved = false;
-        if (pollPipes(turnNanos - spin.longestNanos()) || !ready.isEmpty() || anyPoked || nextDueNanos() <= turnNanos) {
-            monitor.run(serve);
+            turnNanos = clock.getAsLong();
+            boolean pipesReady = pollPipes(turnNanos - spin.longestNanos());
+            if (!pipesReady && ready.isEmpty() && !hasOtherWork() && nextDueNanos() > turnNanos) {
+                return false;
+            }
+            if (monitor.heapReady()) {
+                driver = Thread.currentThread();
+                return serve();
+            }
+        } catch (Throwable e) {
+            Log.failure("An I/O thread's turn failed, and will be repeated", e);
+        } finally {
+            driver = null;
             ready.clear();
         }
-        return moved;
+        LockSupport.parkNanos(SHORTAGE_PAUSE_NANOS);
+        turnNanos = clock.getAsLong();
+        return false;
+    }
+
+    private boolean hasOtherWork() {
+        return poked.get() != null || disconnecting != disconnected;
     }
 
     private void select(boolean maySleep) throws IOException {
         if (maySleep && !pollPipes(Long.MAX_VALUE) && polled.isEmpty()) {
             sleepsUntilNanos = Timers.NEVER;
             sleeping = true;
-            long due = nextDueNanos();
-            sleepsUntilNanos = due;
-            long millis = Math.ceilDiv(due - clock.getAsLong(), 1_000_000L);
-            if (millis > 0 && !anyPoked && !turns.wanted() && !stopping) {
-                selector.select(collect, due == Timers.NEVER ? 0 : millis);
+            try {
+                long due = nextDueNanos();
+                sleepsUntilNanos = due;
+                long millis = Math.ceilDiv(due - clock.getAsLong(), 1_000_000L);
+                if (millis > 0 && !hasOtherWork() && !ownerMustLeave.getAsBoolean()) {
+                    selector.select(collect, due == Timers.NEVER ? 0 : millis);
+                    return;
+                }
+            } finally {
                 sleeping = false;
-                return;
             }
-            sleeping = false;
         }
         selector.selectNow(collect);
     }
@@ -188,7 +230,7 @@ final class IoLoop {
             if (socket.pipeReady()) {
                 any = true;
             } else if (socket.rest(quietSinceNanos)) {
-                polledSet.remove(socket);
+                socket.polled = false;
                 polled.set(i, polled.getLast());
                 polled.removeLast();
             }
@@ -196,12 +238,18 @@ final class IoLoop {
         return any;
     }
 
-    private void serve() {
-        for (SelectionKey key : ready) {
-            if (key.isValid() && key.attachment() instanceof NioSocket socket) {
-                moved |= socket.service(this, key.readyOps(), turnNanos);
-            } else if (key.isValid() && key.attachment() instanceof Listener listener) {
-                listener.accept(key);
+    private boolean serve() {
+        if (disconnecting && !disconnected) {
+            for (SelectionKey key : selector.keys()) {
+                ((Watched) key.attachment()).disconnect();
+            }
+            disconnected = true;
+        }
+        boolean moved = false;
+        for (int i = 0; i < ready.size(); i++) {
+            SelectionKey key = ready.get(i);
+            if (key.isValid()) {
+                moved |= ((Watched) key.attachment()).service(this, key.readyOps(), turnNanos);
             }
         }
         for (int i = 0; i < polled.size(); i++) {
@@ -209,41 +257,59 @@ final class IoLoop {
                 moved |= polled.get(i).service(this, POLLED, turnNanos);
             }
         }
-        for (int count = poked.size(); count > 0; count--) {
-            moved |= poked.remove().service(this, 0, turnNanos);
+        if (nextDueNanos() <= turnNanos) {
+            monitor.runDue();
         }
-        anyPoked = !poked.isEmpty();
-        if (runsTimers) {
-            monitor.timers().runDue();
-        }
+        moved |= servePoked();
+        // The second round writes the frames that the first has led to.
+        return servePoked() || moved;
     }
 
-    private void closeAll() {
-        try (selector) {
-            for (SelectionKey key : selector.keys()) {
-                if (key.isValid() && key.attachment() instanceof NioSocket socket) {
-                    monitor.run(() ->
-                            socket.connection().closeAfterFlush(Result.failure(Reason.CLOSED, "the bridge closed")));
-                } else if (key.attachment() instanceof Listener) {
-                    key.channel().close();
-                }
-            }
-            while (anyPoked) {
-                turn(false);
-            }
-        } catch (IOException e) {
-            LOG.debug("Closing the listener failed", e);
+    private boolean servePoked() {
+        NioSocket oldest = null;
+        for (NioSocket socket = poked.get() == null ? null : poked.getAndSet(null); socket != null; ) {
+            NioSocket older = socket.nextPoked;
+            socket.nextPoked = oldest;
+            oldest = socket;
+            socket = older;
         }
+        boolean moved = false;
+        while (oldest != null) {
+            NioSocket socket = oldest;
+            oldest = socket.nextPoked;
+            moved |= socket.servicePoke(this, turnNanos);
+        }
+        return moved;
     }
 
-    void askToStop() {
-        stopping = true;
+    void disconnect() {
+        disconnecting = true;
         turns.recall();
         selector.wakeup();
     }
 
+    void askToStop() {
+        disconnecting = true;
+        stopping = true;
+        disconnect();
+    }
+
+    /** Waits for the thread, and if it has ended frees the selector. Returns whether it has. */
     boolean stop(long patienceNanos) throws InterruptedException {
         askToStop();
-        return thread.join(Duration.ofNanos(patienceNanos));
+        if (thread.isAlive() && !thread.join(Duration.ofNanos(patienceNanos))) {
+            return false;
+        }
+        try {
+            selector.close();
+        } catch (IOException e) {
+            Log.failure("Closing a selector failed", e);
+        }
+        return true;
+    }
+
+    /** Call it once every loop has stopped, since a socket that has moved may still have had another's buffer. */
+    void free() {
+        buffers.close();
     }
 }

@@ -2,21 +2,24 @@ package io.kvbridge.internal.net;
 
 import io.kvbridge.Reason;
 import io.kvbridge.internal.device.HostDevice;
-import io.kvbridge.internal.io.Buffers;
 import io.kvbridge.internal.io.Connection;
-import io.kvbridge.internal.io.Monitor;
 import io.kvbridge.internal.io.Platform;
 import io.kvbridge.internal.io.Socket;
+import io.kvbridge.internal.lock.HeapReserve;
+import io.kvbridge.internal.lock.Log;
+import io.kvbridge.internal.lock.Monitor;
+import io.kvbridge.internal.lock.Retries;
+import io.kvbridge.internal.lock.Workers;
 import io.kvbridge.internal.value.Address;
 import io.kvbridge.internal.value.Result;
 import io.kvbridge.internal.value.Tuning;
 import io.kvbridge.spi.Device;
 import java.io.IOException;
-import java.lang.foreign.Arena;
+import java.net.InetAddress;
 import java.net.InetSocketAddress;
 import java.net.UnknownHostException;
 import java.nio.channels.ServerSocketChannel;
-import java.nio.channels.SocketChannel;
+import java.security.NoSuchAlgorithmException;
 import java.security.SecureRandom;
 import java.util.ArrayList;
 import java.util.List;
@@ -30,42 +33,68 @@ import java.util.function.LongSupplier;
 import java.util.function.Supplier;
 import java.util.random.RandomGenerator;
 import org.jspecify.annotations.Nullable;
-import org.slf4j.Logger;
-import org.slf4j.LoggerFactory;
 
-/** A bridge's threads and sockets. The first loop has the control connections and timers, and the rest bulk data. */
+/**
+ * A bridge's threads and sockets. The first loop has the control connections and timers, and the rest bulk data.
+ */
 public final class NioPlatform implements Platform {
-    private static final Logger LOG = LoggerFactory.getLogger(NioPlatform.class);
-    private static final int WORKERS = 4;
+    private static final int SET_UP_THREADS = 4;
+    private static final int CLEAN_UP_THREADS = 2;
+
+    /** A name look-up can block for many seconds, so look-ups share their threads with nothing else. */
+    private static final int LOOK_UP_THREADS = 16;
+
     private static final long IDLE_WORKER_SECONDS = 60;
 
-    private final long originNanos = System.nanoTime();
-    private final SecureRandom random = new SecureRandom();
+    private final SecureRandom random = seededRandom();
     private final List<IoLoop> loops = new ArrayList<>();
     private final AtomicInteger nextBulkLoop = new AtomicInteger();
-    private final Monitor monitor;
-
-    @SuppressWarnings("MustBeClosedChecker") // stop() closes it
-    private final Buffers buffers = new Buffers(Arena.ofShared(), Buffers.DEFAULT_BYTES);
-
-    private final ThreadPoolExecutor workers = pool("kvbridge-worker-", WORKERS);
+    private final ThreadPoolExecutor setUp = pool("kvbridge-worker-", SET_UP_THREADS);
+    private final ThreadPoolExecutor cleanUp = pool("kvbridge-clean-up-", CLEAN_UP_THREADS);
+    private final ThreadPoolExecutor lookUps = pool("kvbridge-look-up-", LOOK_UP_THREADS);
     private final ThreadPoolExecutor copiers;
+    private final Monitor monitor;
+    private final Workers workers;
     private final Device host;
 
-    public NioPlatform(Tuning tuning, @Nullable Executor callbacks) throws IOException {
-        long origin = originNanos;
-        LongSupplier clock = () -> System.nanoTime() - origin;
+    private NioPlatform(Tuning tuning, LongSupplier clock, @Nullable Executor callbacks) {
         List<IoLoop> all = loops;
         monitor = new Monitor(
                 clock,
+                HeapReserve::available,
                 () -> all.getFirst().timersChanged(),
                 callbacks == null ? Thread::startVirtualThread : callbacks);
+        workers = new Workers(monitor, setUp, cleanUp);
         copiers = pool("kvbridge-copy-", Math.max(2, tuning.ioThreads));
         host = new HostDevice(copiers);
-        for (int index = 0; index < tuning.ioThreads; index++) {
-            loops.add(new IoLoop(monitor, clock, index, tuning.spinNanos));
+    }
+
+    /** Starts the I/O threads. If that fails, it leaves nothing behind. */
+    public static NioPlatform start(Tuning tuning, @Nullable Executor callbacks) throws IOException {
+        long originNanos = System.nanoTime();
+        LongSupplier clock = () -> System.nanoTime() - originNanos;
+        NioPlatform platform = new NioPlatform(tuning, clock, callbacks);
+        try {
+            for (int index = 0; index < tuning.ioThreads; index++) {
+                platform.loops.add(new IoLoop(platform.monitor, clock, index, tuning.spinNanos));
+            }
+            platform.loops.forEach(IoLoop::start);
+            return platform;
+        } catch (Throwable e) {
+            platform.stop(TimeUnit.SECONDS.toNanos(1));
+            throw e;
         }
-        loops.forEach(IoLoop::start);
+    }
+
+    /** The default generator reads a device for each value. This one asks the system only for its seed. */
+    private static SecureRandom seededRandom() {
+        try {
+            SecureRandom generator = SecureRandom.getInstance("DRBG");
+            generator.nextLong();
+            return generator;
+        } catch (NoSuchAlgorithmException e) {
+            return new SecureRandom();
+        }
     }
 
     private static ThreadPoolExecutor pool(String name, int threads) {
@@ -89,8 +118,8 @@ public final class NioPlatform implements Platform {
     }
 
     @Override
-    public Buffers buffers() {
-        return buffers;
+    public Workers workers() {
+        return workers;
     }
 
     @Override
@@ -103,43 +132,37 @@ public final class NioPlatform implements Platform {
         return host;
     }
 
-    /** Accepts connections on a bound channel, which it closes when it stops. */
-    public void listen(ServerSocketChannel server, Supplier<Connection> reception) throws IOException {
-        new Listener(this, server, reception).watch(controlLoop());
+    /** Accepts connections on a bound channel, which it closes when it disconnects. */
+    public void listen(ServerSocketChannel server, Supplier<Connection> newConnection) throws IOException {
+        new Listener(this, server, newConnection).watch(controlLoop());
     }
 
     @Override
     public void dial(Address address, Connection connection) {
-        background(() -> {
-            try {
-                InetSocketAddress resolved = address.resolve();
-                monitor.run(() -> connect(resolved, connection));
-            } catch (UnknownHostException e) {
-                monitor.run(
-                        () -> connection.close(Result.failure(Reason.UNREACHABLE, "unknown host " + e.getMessage())));
+        InetAddress literal = address.literal();
+        if (literal != null) {
+            new NioSocket(this, new InetSocketAddress(literal, address.port()), connection, null).start();
+        } else {
+            lookUps.execute(() -> lookUpAndDial(address, connection));
+        }
+    }
+
+    private void lookUpAndDial(Address address, Connection connection) {
+        try {
+            if (!connection.isClosed()) {
+                new NioSocket(this, address.resolve(), connection, null).start();
             }
-        });
+        } catch (UnknownHostException e) {
+            Retries.insist(
+                    () -> connection.close(Result.failure(Reason.UNREACHABLE, "unknown host " + e.getMessage())));
+        } catch (Throwable e) {
+            connection.fail(e);
+        }
     }
 
     @Override
     public void dialAgain(Socket sibling, Connection connection) {
-        monitor.run(() -> connect(((NioSocket) sibling).peer(), connection));
-    }
-
-    private void connect(InetSocketAddress address, Connection connection) {
-        if (connection.isClosed()) {
-            return;
-        }
-        try {
-            new NioSocket(this, SocketChannel.open(), address, connection).dial();
-        } catch (IOException e) {
-            connection.close(Result.failure(Reason.UNREACHABLE, Result.describe(e)));
-        }
-    }
-
-    @Override
-    public void background(Runnable task) {
-        workers.execute(task);
+        new NioSocket(this, ((NioSocket) sibling).peer(), connection, null).start();
     }
 
     @Override
@@ -155,28 +178,33 @@ public final class NioPlatform implements Platform {
         return loops.get(loops.size() == 1 ? 0 : 1 + Math.floorMod(nextBulkLoop.getAndIncrement(), loops.size() - 1));
     }
 
-    /** Closes every socket and ends the threads, waiting at most this long for each kind. */
+    @Override
+    public void disconnect() {
+        loops.forEach(IoLoop::disconnect);
+    }
+
+    @Override
     public void stop(long patienceNanos) {
         boolean interrupted = Thread.interrupted();
+        // Nothing waits for a look-up: it touches no memory, and its socket is never opened.
+        lookUps.shutdown();
         try {
             boolean stopped = true;
             for (IoLoop loop : loops) {
                 stopped &= loop.stop(patienceNanos);
             }
             if (stopped) {
-                buffers.close();
+                loops.forEach(IoLoop::free);
             }
-            for (ThreadPoolExecutor pool : List.of(workers, copiers)) {
+            for (ThreadPoolExecutor pool : List.of(setUp, cleanUp, copiers)) {
                 pool.shutdown();
                 if (!pool.awaitTermination(patienceNanos, TimeUnit.NANOSECONDS)) {
-                    LOG.warn("A worker of the closed bridge is still inside a call");
+                    Log.warn("A worker of the closed bridge is still inside a call");
                 }
             }
         } catch (InterruptedException e) {
+            stop(patienceNanos);
             interrupted = true;
-            loops.forEach(IoLoop::askToStop);
-            workers.shutdown();
-            copiers.shutdown();
         } finally {
             if (interrupted) {
                 Thread.currentThread().interrupt();

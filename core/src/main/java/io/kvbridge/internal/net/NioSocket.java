@@ -1,6 +1,7 @@
 package io.kvbridge.internal.net;
 
 import io.kvbridge.Reason;
+import io.kvbridge.internal.io.Buffers;
 import io.kvbridge.internal.io.Connection;
 import io.kvbridge.internal.io.Socket;
 import io.kvbridge.internal.value.Address;
@@ -12,53 +13,51 @@ import java.net.StandardSocketOptions;
 import java.nio.ByteBuffer;
 import java.nio.channels.SelectionKey;
 import java.nio.channels.SocketChannel;
+import java.util.Objects;
+import java.util.concurrent.atomic.AtomicBoolean;
 import org.jspecify.annotations.Nullable;
 
-/** One connection's socket, and what its loop is watching it for. It never blocks, so an interrupt cannot close it. */
-final class NioSocket implements Socket {
+/**
+ * One connection's socket, and what its loop is watching it for. It never blocks, so an interrupt cannot close
+ * it.
+ */
+final class NioSocket implements Socket, Watched {
+    private static final Result BRIDGE_CLOSED = Result.failure(Reason.CLOSED, "the bridge closed");
+
+    // The loop's bookkeeping.
+    @Nullable
+    NioSocket nextPoked;
+
+    boolean polled;
+
     private final NioPlatform platform;
-    private final SocketChannel channel;
     private final InetSocketAddress peer;
     private final Connection connection;
-    private IoLoop loop;
-    private @Nullable SelectionKey key;
-    private boolean poked;
+    private final AtomicBoolean poked = new AtomicBoolean();
+    private volatile IoLoop loop;
+    private volatile @Nullable SocketChannel channel;
 
-    // Between steps, the driver of the loop polls with these and no lock.
+    // Only the thread that drives the loop uses these.
+    private @Nullable SelectionKey key;
+    private boolean movingToBulk;
     private Pipe.@Nullable Doorbell doorbell;
     private boolean wantsRead;
     private boolean blocked;
     private long lastMovedNanos;
 
-    NioSocket(NioPlatform platform, SocketChannel channel, InetSocketAddress peer, Connection connection) {
+    /** {@code accepted} is null if the socket is to be dialled. */
+    NioSocket(NioPlatform platform, InetSocketAddress peer, Connection connection, @Nullable SocketChannel accepted) {
         this.platform = platform;
-        this.channel = channel;
         this.peer = peer;
         this.connection = connection;
+        channel = accepted;
         loop = platform.controlLoop();
     }
 
-    void dial() {
-        start(true);
-    }
-
-    void accepted() {
-        start(false);
-    }
-
-    private void start(boolean dial) {
-        connection.attach(this);
-        try {
-            channel.configureBlocking(false);
-            channel.setOption(StandardSocketOptions.TCP_NODELAY, true);
-            channel.setOption(StandardSocketOptions.SO_KEEPALIVE, true);
-            boolean connected = !dial || channel.connect(peer);
-            key = loop.register(channel, connected ? 0 : SelectionKey.OP_CONNECT, this);
-            if (connected) {
-                connection.connected();
-            }
-        } catch (IOException | RuntimeException e) {
-            connection.close(Result.failure(Reason.UNREACHABLE, Result.describe(e)));
+    /** The loop opens and registers the channel, so none is left open if the loop has stopped. */
+    void start() {
+        if (connection.attach(this)) {
+            poke();
         }
     }
 
@@ -66,36 +65,57 @@ final class NioSocket implements Socket {
         return peer;
     }
 
-    Connection connection() {
-        return connection;
+    boolean servicePoke(IoLoop driver, long nowNanos) {
+        nextPoked = null;
+        poked.set(false);
+        if (!driver.equals(loop)) {
+            poke();
+        }
+        return service(driver, 0, nowNanos);
     }
 
-    /** Takes one step under the lock, and returns whether any byte moved. */
-    boolean service(IoLoop driver, int readyOps, long nowNanos) {
+    @Override
+    public boolean service(IoLoop driver, int readyOps, long nowNanos) {
         if (!driver.equals(loop) || connection.isFreed()) {
             return false;
         }
-        if (readyOps == 0) {
-            poked = false;
-        }
-        if ((readyOps & SelectionKey.OP_CONNECT) != 0) {
-            finishConnect();
-        }
-        boolean moved = connection.service((readyOps & SelectionKey.OP_READ) != 0);
-        if (driver.equals(loop)) {
+        try {
+            if (driver.disconnecting()) {
+                connection.closeAfterFlush(BRIDGE_CLOSED);
+            }
+            if (!connection.isClosed()) {
+                connect(readyOps);
+            }
+            boolean moved = connection.service((readyOps & SelectionKey.OP_READ) != 0);
             lastMovedNanos = nowNanos;
-            watch();
+            if (movingToBulk && !connection.isClosed()) {
+                changeLoops();
+            } else {
+                watch();
+            }
+            return moved;
+        } catch (Throwable e) {
+            doorbell = null;
+            connection.fail(e);
+            poke();
+            return false;
         }
-        return moved;
     }
 
-    private void finishConnect() {
-        try {
-            if (channel.finishConnect()) {
+    private void connect(int readyOps) throws IOException {
+        if (key == null) {
+            SocketChannel opened = channel == null ? SocketChannel.open() : channel();
+            channel = opened;
+            opened.configureBlocking(false);
+            opened.setOption(StandardSocketOptions.TCP_NODELAY, true);
+            opened.setOption(StandardSocketOptions.SO_KEEPALIVE, true);
+            boolean connected = opened.isConnected() || opened.connect(peer);
+            key = loop.register(opened, connected ? 0 : SelectionKey.OP_CONNECT, this);
+            if (connected) {
                 connection.connected();
             }
-        } catch (IOException e) {
-            connection.close(Result.failure(Reason.UNREACHABLE, Result.describe(e)));
+        } else if ((readyOps & SelectionKey.OP_CONNECT) != 0 && channel().finishConnect()) {
+            connection.connected();
         }
     }
 
@@ -106,7 +126,7 @@ final class NioSocket implements Socket {
         if (doorbell != null) {
             loop.poll(this);
         }
-        if (key != null && key.isValid() && channel.isConnected()) {
+        if (key != null && key.isValid() && channel().isConnected()) {
             int write = blocked && doorbell == null ? SelectionKey.OP_WRITE : 0;
             // A doorbell rings for room to write too, even while nothing may be read.
             int read = wantsRead || (blocked && doorbell != null) ? SelectionKey.OP_READ : 0;
@@ -117,10 +137,28 @@ final class NioSocket implements Socket {
         }
     }
 
+    /** Setting the loop hands the socket over, so nothing but the poke may follow that. */
+    private void changeLoops() throws IOException {
+        movingToBulk = false;
+        IoLoop next = platform.bulkLoop();
+        if (!next.equals(loop)) {
+            Objects.requireNonNull(key).cancel();
+            key = next.register(channel(), 0, this);
+            loop = next;
+        }
+        poke();
+    }
+
     /** Whether a pipe that bypasses the line can move bytes now. */
     boolean pipeReady() {
         Pipe.Doorbell bell = doorbell;
-        return bell != null && ((wantsRead && bell.readable()) || (blocked && bell.writable()));
+        try {
+            return bell != null && ((wantsRead && bell.readable()) || (blocked && bell.writable()));
+        } catch (Throwable e) {
+            doorbell = null;
+            connection.fail(e);
+            return false;
+        }
     }
 
     /** Stops the polling of a pipe that has been quiet since then, and leaves the peer to wake it. */
@@ -132,32 +170,40 @@ final class NioSocket implements Socket {
         if (lastMovedNanos > quietSinceNanos) {
             return false;
         }
-        bell.arm();
+        try {
+            bell.arm();
+        } catch (Throwable e) {
+            doorbell = null;
+            connection.fail(e);
+        }
         return !pipeReady();
     }
 
     @Override
+    public void disconnect() {
+        poke();
+    }
+
+    @Override
     public void poke() {
-        if (!poked) {
-            poked = true;
+        if (!poked.get() && poked.compareAndSet(false, true)) {
             loop.poke(this);
         }
     }
 
     @Override
+    public boolean servedByCaller() {
+        return loop.drivenByCaller();
+    }
+
+    @Override
     public void moveToBulk() {
-        IoLoop next = platform.bulkLoop();
-        if (next.equals(loop) || key == null) {
-            return;
-        }
-        key.cancel();
-        loop = next;
-        poked = false;
-        try {
-            key = next.register(channel, 0, this);
-        } catch (IOException e) {
-            connection.close(Result.failure(Reason.PEER_LOST, Result.describe(e)));
-        }
+        movingToBulk = true;
+    }
+
+    @Override
+    public Buffers buffers() {
+        return loop.buffers;
     }
 
     @Override
@@ -165,54 +211,60 @@ final class NioSocket implements Socket {
         return new Address(peer.getAddress().getHostAddress(), peer.getPort()).toString();
     }
 
+    private SocketChannel channel() {
+        return Objects.requireNonNull(channel);
+    }
+
     @Override
     public boolean loopback() {
         return peer.getAddress().isLoopbackAddress()
-                || peer.getAddress().equals(channel.socket().getLocalAddress());
+                || peer.getAddress().equals(channel().socket().getLocalAddress());
     }
 
     @Override
     public void sendBufferBytes(int bytes) throws IOException {
-        channel.setOption(StandardSocketOptions.SO_SNDBUF, bytes);
+        channel().setOption(StandardSocketOptions.SO_SNDBUF, bytes);
     }
 
     @Override
     public int read(ByteBuffer to) throws IOException {
-        return channel.read(to);
+        return channel().read(to);
     }
 
     @Override
     public long read(ByteBuffer[] to) throws IOException {
-        return channel.read(to);
+        return channel().read(to);
     }
 
     @Override
     public long read(ByteBuffer[] to, int offset, int length) throws IOException {
-        return channel.read(to, offset, length);
+        return channel().read(to, offset, length);
     }
 
     @Override
     public int write(ByteBuffer from) throws IOException {
-        return channel.write(from);
+        return channel().write(from);
     }
 
     @Override
     public long write(ByteBuffer[] from) throws IOException {
-        return channel.write(from);
+        return channel().write(from);
     }
 
     @Override
     public long write(ByteBuffer[] from, int offset, int length) throws IOException {
-        return channel.write(from, offset, length);
+        return channel().write(from, offset, length);
     }
 
     @Override
     public boolean isOpen() {
-        return channel.isOpen();
+        return channel != null && channel().isOpen();
     }
 
     @Override
     public void close() throws IOException {
-        channel.close();
+        if (channel != null) {
+            channel().close();
+        }
     }
 }

@@ -1,2 +1,2 @@
-/** The real platform: non-blocking sockets on a fixed number of threads. */
+/** The real platform: non-blocking sockets, each served by one of a fixed number of loops. */
 package io.kvbridge.internal.net;

@@ -4,6 +4,7 @@ import java.net.InetAddress;
 import java.net.InetSocketAddress;
 import java.net.UnknownHostException;
 import java.util.regex.Pattern;
+import org.jspecify.annotations.Nullable;
 
 /** {@code HOST:PORT} or {@code [IPV6]:PORT}, not yet resolved. */
 public record Address(String host, int port) {
@@ -17,6 +18,15 @@ public record Address(String host, int port) {
                     + "' is not an address: write HOST:PORT or [IPV6]:PORT, with a port from 0 to 65535");
         }
         return new Address(parts.group(parts.group(1) != null ? 1 : 2), Integer.parseInt(parts.group(3)));
+    }
+
+    /** The host's IP address, if it is written as one and so needs no look-up. */
+    public @Nullable InetAddress literal() {
+        try {
+            return InetAddress.ofLiteral(host);
+        } catch (IllegalArgumentException isAName) {
+            return null;
+        }
     }
 
     /** Looks the host up, which may block. */

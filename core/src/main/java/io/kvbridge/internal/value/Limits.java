@@ -27,6 +27,10 @@ public final class Limits {
     public static final int HANDSHAKES = 4096;
     public static final Duration TIMEOUT = Duration.ofDays(366);
 
+    /** The most heap that one peer's unanswered requests may take, and the most that frames waiting for it may. */
+    public static final long QUEUED_BYTES_PER_PEER =
+            Math.clamp(Runtime.getRuntime().maxMemory() / 8, 8L << 20, 128L << 20);
+
     private Limits() {}
 
     /** Returns the value if it lies within the bounds. */

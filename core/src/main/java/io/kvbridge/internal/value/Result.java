@@ -8,6 +8,8 @@ public record Result(Reason reason, String detail, String path, long bytes, Retr
     public static final String NO_PATH = "none";
     public static final Result SUCCESS = failure(Reason.NONE, "");
 
+    private static final int MAX_FOREIGN_CHARS = 2000;
+
     public enum Retry {
         NEVER,
         /** On this path or, if it keeps failing, the next. */
@@ -31,8 +33,14 @@ public record Result(Reason reason, String detail, String path, long bytes, Retr
 
     /** Somebody else's text, cut to one line of bounded length so that it cannot forge a log entry. */
     public static String printable(String text) {
-        return (text.length() > 2000 ? text.substring(0, 2000) + "..." : text)
-                .replaceAll("[\\p{Cc}\\p{Zl}\\p{Zp}]", " ");
+        char[] line =
+                (text.length() > MAX_FOREIGN_CHARS ? text.substring(0, MAX_FOREIGN_CHARS) + "..." : text).toCharArray();
+        for (int i = 0; i < line.length; i++) {
+            if (Character.isISOControl(line[i]) || line[i] == '\u2028' || line[i] == '\u2029') {
+                line[i] = ' ';
+            }
+        }
+        return new String(line);
     }
 
     @Override

@@ -1,72 +1,44 @@
 package io.kvbridge.internal.wire;
 
 import java.net.ProtocolException;
+import java.nio.ByteBuffer;
 import org.jspecify.annotations.Nullable;
 
-/** What a frame says. The holder is the side that dialled, and the owner the side that listens. */
+/** The code of each kind of frame on the wire, and the record that it is read into. */
 public enum FrameType {
-    /** Holder, first on a control connection: window size. */
     LINK(1),
-    /** Owner: link token, window size, its paths. */
     WELCOME(2),
-    /** Holder, first on a pipe's line: link token, route, whether bulk, greeting. */
     JOIN(3),
-    /** Owner: greeting. */
     JOINED(4),
-    /** Owner, in place of a welcome: result. */
     REFUSE(5),
-    /** Either: a value to be echoed. */
     PING(6),
-    /** Either: the value. */
     PONG(7),
-
-    /** Holder: route, path, whether the holder reads, its session's address. */
+    LINK_END(8),
     ROUTE_OPEN(10),
-    /** Owner: route, its session's address. */
     ROUTE_ACCEPT(11),
-    /** Source: route, the value that the probe must find. */
     ROUTE_PROBE(12),
-    /** Destination: route. The probe found it. */
     ROUTE_READY(13),
-    /** Either: route, whether for good, cause. */
     ROUTE_CLOSE(14),
-    /** Source: route, the key of memory that it has withdrawn. */
     ROUTE_FORGET(15),
-
-    /** Holder: transfer, incarnation, grant, timeout, layout tag. */
     OPEN(20),
-    /** Owner: transfer, and for each part its device kind, run length and whether it is gated. */
     ADMITTED(21),
-    /** Holder: transfer, result, whether it copied, whether a note follows, note. */
     FINISH(22),
-    /** Owner: transfer, result. It refuses or ends a transfer, or acknowledges a note. */
     ENDED(23),
-
-    /** Holder: attempt, transfer, route, whether the data follows unasked, whether its memory is a GPU's, part, positions. */
+    CHECKED_DATA(29),
     COPY(30),
-    /** Owner, of a push: attempt. It is ready for the data. */
     GO(31),
-    /** Source, on a pipe: attempt, offset, length. The payload and one byte that confirms it trail the frame. */
     DATA(32),
-    /** Source, to a puller: attempt, offset, key, method, runs. */
     OFFER(33),
-    /** Destination: attempt, offset. Its reads of that offer are complete. */
     TAKEN(34),
-    /** Source: attempt, offset. It held the offered bytes throughout. */
     CONFIRM(35),
-    /** Owner, of a push: attempt, method. The bytes are filled. */
     DONE(36),
-    /** Either: attempt, result. */
     STOP(37),
-    /** Destination, of a failed pull: attempt. It will never read again. */
     LET_GO(38),
-    /** Source, on a pipe: zeros, which put the next payload at the start of a cache line. */
     PAD(39),
-
-    /** Holder: request, message. */
     REQUEST(40),
-    /** Owner: request, result, reply. */
-    REPLY(41);
+    REPLY(41),
+    CALL(42),
+    ABANDON(43);
 
     private static final @Nullable FrameType[] BY_CODE = new FrameType[256];
 
@@ -92,5 +64,52 @@ public enum FrameType {
             throw new ProtocolException("a frame has the unknown type " + code);
         }
         return type;
+    }
+
+    /** Whether payload follows it, as {@link ChunkFormat} describes. */
+    public boolean startsChunk() {
+        return this == DATA || this == CHECKED_DATA;
+    }
+
+    /** The error for a frame of this type that the receiver's role or state does not allow. */
+    public ProtocolException unexpected() {
+        return new ProtocolException("a " + this + " frame came where none belongs");
+    }
+
+    /** Reads a body of this type. The frame shares no bytes with the buffer. */
+    public Frame read(ByteBuffer body) throws ProtocolException {
+        FieldReader in = new FieldReader(body);
+        return switch (this) {
+            case LINK -> LinkFrame.Hello.read(in);
+            case WELCOME -> LinkFrame.Welcome.read(in);
+            case JOIN -> LinkFrame.Join.read(in);
+            case JOINED -> new LinkFrame.Joined(in.bytes());
+            case REFUSE -> new LinkFrame.Refuse(in.failure());
+            case PING -> new LinkFrame.Ping(in.int64());
+            case PONG -> new LinkFrame.Pong(in.int64());
+            case LINK_END -> LinkFrame.End.read(in);
+            case ROUTE_OPEN -> RouteFrame.Open.read(in);
+            case ROUTE_ACCEPT -> new RouteFrame.Accept(in.int64(), in.bytes());
+            case ROUTE_PROBE -> new RouteFrame.Expect(in.int64(), in.int64());
+            case ROUTE_READY -> new RouteFrame.Ready(in.int64());
+            case ROUTE_CLOSE -> RouteFrame.Close.read(in);
+            case ROUTE_FORGET -> new RouteFrame.Forget(in.int64(), in.bytes());
+            case OPEN -> TransferFrame.Open.read(in);
+            case ADMITTED -> TransferFrame.Admitted.read(in);
+            case COPY -> TransferFrame.Copy.read(in);
+            case FINISH -> TransferFrame.Finish.read(in);
+            case ENDED -> new TransferFrame.Ended(in.int64(), in.result());
+            case GO -> new AttemptFrame.Go(in.int64());
+            case OFFER -> AttemptFrame.Offer.read(in);
+            case TAKEN -> new AttemptFrame.Taken(in.int64(), in.int64());
+            case CONFIRM -> new AttemptFrame.Confirm(in.int64(), in.int64());
+            case DONE -> new AttemptFrame.Done(in.int64(), in.printable());
+            case STOP -> new AttemptFrame.Stop(in.int64(), in.failure());
+            case LET_GO -> new AttemptFrame.LetGo(in.int64());
+            case REQUEST, CALL -> RequestFrame.Ask.read(in, this == CALL);
+            case REPLY -> RequestFrame.Reply.read(in);
+            case ABANDON -> new RequestFrame.Abandon(in.int64());
+            case DATA, CHECKED_DATA, PAD -> throw unexpected();
+        };
     }
 }

@@ -9,9 +9,9 @@ import io.kvbridge.Reason;
 import io.kvbridge.fencing.Footprint;
 import io.kvbridge.fencing.Indices;
 import io.kvbridge.fencing.Stripes;
-import io.kvbridge.internal.value.Limits;
 import io.kvbridge.internal.value.Result;
 import io.kvbridge.spi.Runs;
+import java.io.IOException;
 import java.net.ProtocolException;
 import java.nio.ByteBuffer;
 import java.util.Arrays;
@@ -28,12 +28,14 @@ import org.junit.jupiter.api.Test;
 
 class FrameTest {
     // Version 1's bytes, field by field. They must be read and written like this for as long as it is spoken.
-    private static final String COPY = "0000003e" + "1e" + "0000000000000007"
-            + "01" + "00000002" + "0000000500000003" + "00" + "00000002" + "00000001"
-            + "0000000000000004" + "0000000000000002" + "0000000000000008" + "0000000000000003";
-    private static final String OFFER = "00000031" + "21" + "0000000000000007"
-            + "00000001" + "ff00000000001000" + "0000000000000010" + "0000000000000020"
-            + "00000002" + "0000000900000004" + "00";
+    private static final String COPY =
+            "00000054" + "1e" + "0000000000000007" + "0000000000000001" + "0000000000000002" + "00" + "01" + "00000003"
+                    + "01" + "00000002" + "0000000500000003" + "00" + "00000002" + "00000001"
+                    + "0000000000000004" + "0000000000000002" + "0000000000000008" + "0000000000000003";
+    private static final String OFFER =
+            "00000043" + "21" + "0000000000000007" + "0000000000000100" + "00000001" + "aa" + "00000001" + "70"
+                    + "00000001" + "ff00000000001000" + "0000000000000010" + "0000000000000020"
+                    + "00000002" + "0000000900000004" + "00";
     private static final String STOP = "00000029" + "25" + "0000000000000007" + "0000000e"
             + "504545525f43414e43454c4c4544" + "00000002" + "6e6f" + "00000005" + "4e45564552";
     private static final String DATA = "00000014" + "20" + "0000000000000007" + "0000000000000100" + "00000040";
@@ -44,46 +46,65 @@ class FrameTest {
         return HexFormat.of().formatHex(bytes);
     }
 
-    /** The fields after the id. */
-    private static Body body(byte[] frame) {
-        return new Body(ByteBuffer.wrap(frame).position(Math.min(frame.length, Frame.HEADER_BYTES + Long.BYTES)));
+    private static String hex(Frame frame) {
+        return hex(FieldWriter.encode(frame));
     }
 
-    private static Body body(String hex) {
-        return body(HexFormat.of().parseHex(hex));
+    private static Frame read(byte[] frame) throws ProtocolException {
+        return FrameType.of(frame[Integer.BYTES]).read(ByteBuffer.wrap(frame).position(Frame.HEADER_BYTES));
+    }
+
+    private static Frame read(String hex) throws ProtocolException {
+        return read(HexFormat.of().parseHex(hex));
     }
 
     @Test
     void storedFramesAreReadAndWrittenAsTheyWere() throws ProtocolException {
-        Footprint positions = body(COPY).positions(6, 3);
-        assertEquals("3 runs of 2 bytes at 4 with stride 8 of blocks [5, 3] in planes 1..2", positions.toString());
+        var copy = (TransferFrame.Copy) read(COPY);
         assertEquals(
-                COPY, hex(Frame.about(FrameType.COPY, 7).positions(positions).finish()));
+                "3 runs of 2 bytes at 4 with stride 8 of blocks [5, 3] in planes 1..2",
+                copy.positions().within(6, 3).toString());
+        assertEquals(COPY, hex(new TransferFrame.Copy(7, 1, 2, false, true, 3, copy.positions())));
 
-        Runs runs = body(OFFER).runs();
-        assertEquals(0xff00000000001000L + 4 * 32, runs.cursor(16).address());
-        assertEquals(OFFER, hex(Frame.about(FrameType.OFFER, 7).runs(runs).finish()));
+        var offer = (AttemptFrame.Offer) read(OFFER);
+        assertEquals(0xff00000000001000L + 4 * 32, offer.runs().cursor(16).address());
+        assertEquals(OFFER, hex(new AttemptFrame.Offer(7, 256, new byte[] {(byte) 0xaa}, "p", offer.runs())));
 
-        assertEquals(Reason.PEER_CANCELLED, body(STOP).failure().reason());
         assertEquals(
-                STOP,
-                hex(Frame.about(FrameType.STOP, 7)
-                        .result(Result.failure(Reason.CANCELLED, "no"))
-                        .finish()));
+                Reason.PEER_CANCELLED, ((AttemptFrame.Stop) read(STOP)).cause().reason());
+        assertEquals(STOP, hex(new AttemptFrame.Stop(7, Result.failure(Reason.CANCELLED, "no"))));
 
-        ByteBuffer data = ByteBuffer.allocate(Frame.DATA_FRAME_BYTES);
-        Frame.data(data, 7, 256, 64);
+        ByteBuffer data = ByteBuffer.allocate(ChunkFormat.HEAD_BYTES);
+        ChunkFormat.writeHead(data, false, 7, 256, 64);
         assertEquals(DATA, hex(data));
+    }
+
+    @Test
+    void aPeerOfTheFirstReleaseHasNoCapabilities() throws ProtocolException {
+        assertEquals(new LinkFrame.Hello(256, 0), read("00000004" + "01" + "00000100"));
+        assertEquals(
+                new LinkFrame.Welcome(7, 256, List.of("p"), 0, 0),
+                read("00000015" + "02" + "0000000000000007" + "00000100" + "00000001" + "00000001" + "70"));
+    }
+
+    @Test
+    void aTrailerConfirmsOnlyItsOwnChunk() throws IOException {
+        ByteBuffer trailer = ByteBuffer.allocate(ChunkFormat.trailerBytes(true));
+        ChunkFormat.writeTrailer(trailer, true, 7, 320, true);
+        assertEquals("0000000000000007" + "0000000000000140" + "01", hex(trailer));
+        assertTrue(ChunkFormat.readTrailer(trailer.rewind(), true, 7, 320));
+        assertThrows(IOException.class, () -> ChunkFormat.readTrailer(trailer.rewind(), true, 7, 256));
+        assertThrows(IOException.class, () -> ChunkFormat.readTrailer(trailer.rewind(), true, 8, 320));
     }
 
     @Test
     void aPadPutsThePayloadOnACacheLineWhereverTheStreamStands() {
         for (long position = 0; position < 200; position++) {
-            ByteBuffer out = ByteBuffer.allocate(2 * Frame.ALIGN_BYTES);
-            Frame.pad(out, position);
+            ByteBuffer out = ByteBuffer.allocate(2 * ChunkFormat.ALIGN_BYTES);
+            ChunkFormat.writePad(out, position);
             int padBytes = out.position();
-            Frame.data(out, 7, 0, 1);
-            assertEquals(0, (position + out.position()) % Frame.ALIGN_BYTES);
+            ChunkFormat.writeHead(out, true, 7, 0, 1);
+            assertEquals(0, (position + out.position()) % ChunkFormat.ALIGN_BYTES);
             if (padBytes > 0) {
                 assertEquals(padBytes - Frame.HEADER_BYTES, out.getInt(0));
                 assertEquals(FrameType.PAD.code(), out.get(Integer.BYTES));
@@ -94,9 +115,9 @@ class FrameTest {
     @Test
     void typesKeepTheirCodes() {
         assertEquals(
-                "LINK1 WELCOME2 JOIN3 JOINED4 REFUSE5 PING6 PONG7 ROUTE_OPEN10 ROUTE_ACCEPT11 ROUTE_PROBE12"
-                        + " ROUTE_READY13 ROUTE_CLOSE14 ROUTE_FORGET15 OPEN20 ADMITTED21 FINISH22 ENDED23 COPY30 GO31"
-                        + " DATA32 OFFER33 TAKEN34 CONFIRM35 DONE36 STOP37 LET_GO38 PAD39 REQUEST40 REPLY41",
+                "LINK1 WELCOME2 JOIN3 JOINED4 REFUSE5 PING6 PONG7 LINK_END8 ROUTE_OPEN10 ROUTE_ACCEPT11 ROUTE_PROBE12"
+                        + " ROUTE_READY13 ROUTE_CLOSE14 ROUTE_FORGET15 OPEN20 ADMITTED21 FINISH22 ENDED23 CHECKED_DATA29 COPY30 GO31"
+                        + " DATA32 OFFER33 TAKEN34 CONFIRM35 DONE36 STOP37 LET_GO38 PAD39 REQUEST40 REPLY41 CALL42 ABANDON43",
                 Arrays.stream(FrameType.values())
                         .map(type -> type.name() + type.code())
                         .collect(Collectors.joining(" ")));
@@ -104,9 +125,7 @@ class FrameTest {
 
     @Test
     void aFrameThatStopsSomethingCannotMakeItSucceed() {
-        Body stop =
-                body(hex(Frame.about(FrameType.STOP, 7).result(Result.SUCCESS).finish()));
-        assertThrows(ProtocolException.class, stop::failure);
+        assertThrows(ProtocolException.class, () -> read(hex(new AttemptFrame.Stop(7, Result.SUCCESS))));
     }
 
     @Property(tries = 300, seed = "1")
@@ -117,14 +136,15 @@ class FrameTest {
             @ForAll @UniqueElements List<@IntRange(max = 999) Integer> blocks)
             throws ProtocolException {
         Indices listed = Indices.of(blocks.stream().mapToInt(Integer::intValue).toArray(), 1000, "block");
-        Frame frame = Frame.about(FrameType.COPY, 1).bytes(bytes).int64(number).text(text + "é");
-        Body body = body(hex(
-                frame.positions(new Footprint(listed, listed, Stripes.WHOLE)).finish()));
-        assertArrayEquals(bytes, body.bytes());
-        assertEquals(number, body.int64());
-        assertEquals(text + "é", body.text(Limits.MESSAGE_BYTES));
-        assertArrayEquals(listed.toArray(), body.positions(1000, 1000).blocks().toArray());
-        assertThrows(ProtocolException.class, body::flag);
+        String service = text.substring(0, Math.min(text.length(), 100)) + "é";
+        var ask = (RequestFrame.Ask) read(hex(new RequestFrame.Ask(number, service, bytes)));
+        assertArrayEquals(bytes, ask.message());
+        assertEquals(number, ask.request());
+        assertEquals(service, ask.service());
+        Positions positions = Positions.of(new Footprint(listed, listed, Stripes.WHOLE));
+        var copy = (TransferFrame.Copy) read(hex(new TransferFrame.Copy(1, 1, 1, false, false, 0, positions)));
+        assertArrayEquals(
+                listed.toArray(), copy.positions().within(1000, 1000).blocks().toArray());
     }
 
     @Test
@@ -134,28 +154,31 @@ class FrameTest {
         for (int round = 0; round < 60_000; round++) {
             byte[] bytes = HexFormat.of().parseHex(List.of(COPY, OFFER, STOP).get(round % 3));
             for (int changes = random.nextInt(1, 4); changes > 0; changes--) {
-                bytes[random.nextInt(bytes.length)] =
+                bytes[random.nextInt(Frame.HEADER_BYTES, bytes.length)] =
                         (byte) (random.nextBoolean() ? random.nextInt() : random.nextInt(-1, 3));
             }
             accepted +=
-                    parses(round % 3, body(Arrays.copyOf(bytes, bytes.length - Math.max(0, random.nextInt(-20, 9)))))
-                            ? 1
-                            : 0;
+                    parses(round % 3, Arrays.copyOf(bytes, bytes.length - Math.max(0, random.nextInt(-20, 9)))) ? 1 : 0;
         }
         assertTrue(accepted > 3000 && accepted < 57_000, "accepted " + accepted);
     }
 
-    private static boolean parses(int kind, Body body) {
+    private static boolean parses(int kind, byte[] frame) {
         try {
             if (kind == 0) {
-                Footprint positions = body.positions(6, 3);
+                Footprint positions =
+                        ((TransferFrame.Copy) read(frame)).positions().within(6, 3);
                 assertTrue(Arrays.stream(positions.blocks().toArray()).allMatch(block -> block >= 0 && block < 6));
                 assertTrue(Arrays.stream(positions.planes().toArray()).allMatch(plane -> plane >= 0 && plane < 3));
             } else if (kind == 1) {
-                Runs runs = body.runs();
+                Runs runs = ((AttemptFrame.Offer) read(frame)).runs();
                 assertEquals(1, runs.cursor(runs.bytes() - 1).contiguous(1));
             } else {
-                assertTrue(body.failure().detail().chars().noneMatch(Character::isISOControl));
+                assertTrue(((AttemptFrame.Stop) read(frame))
+                        .cause()
+                        .detail()
+                        .chars()
+                        .noneMatch(Character::isISOControl));
             }
             return true;
         } catch (ProtocolException refused) {

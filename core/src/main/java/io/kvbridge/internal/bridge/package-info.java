@@ -1,0 +1,2 @@
+/** A bridge's start-up, the entrance of its API, and its shutdown. */
+package io.kvbridge.internal.bridge;

@@ -1,0 +1,115 @@
+package io.kvbridge.internal.libc;
+
+import java.lang.foreign.FunctionDescriptor;
+import java.lang.foreign.Linker;
+import java.lang.foreign.ValueLayout;
+import java.lang.invoke.MethodHandle;
+import org.jspecify.annotations.Nullable;
+
+/**
+ * {@code memcpy} and {@code mmap}, where native access is enabled. Without it the core uses plain Java, so TCP needs no
+ * JVM flag.
+ *
+ * <p>A static initializer that fails breaks its class for the life of the JVM. So the linking, which needs heap and a
+ * file descriptor, happens in {@link #link}, and can be tried again.
+ */
+public final class Libc {
+    private static final int PROT_READ_WRITE = 0x3;
+    private static final int MAP_PRIVATE_ANONYMOUS = 0x22;
+    private static final int MADV_HUGEPAGE = 14;
+
+    private record Mapping(MethodHandle mmap, MethodHandle madvise, MethodHandle munmap) {}
+
+    private static volatile @Nullable MethodHandle linkedMemcpy;
+    private static volatile @Nullable Mapping mapping;
+
+    private Libc() {}
+
+    public static boolean canCopy() {
+        return Libc.class.getModule().isNativeAccessEnabled() && ValueLayout.ADDRESS.byteSize() == Long.BYTES;
+    }
+
+    public static boolean canMap() {
+        return canCopy() && "Linux".equals(System.getProperty("os.name"));
+    }
+
+    /** Links whatever may be used. Each bridge calls it as it starts, so that no copy has to. */
+    public static void link() {
+        if (canCopy()) {
+            linkMemcpy();
+            memcpy(0, 0, 0);
+        }
+        if (canMap()) {
+            mapping();
+        }
+    }
+
+    /** No safepoint comes during the call, so it must be short. */
+    public static void memcpy(long to, long from, long bytes) {
+        try {
+            Constant.MEMCPY.invokeExact(to, from, bytes);
+        } catch (Error | RuntimeException e) {
+            throw e;
+        } catch (Throwable e) {
+            throw new IllegalStateException(e);
+        }
+    }
+
+    /** Maps zeroed memory, and returns its address; -1 if there is not enough. */
+    public static long map(long bytes) {
+        return (long) call(mapping().mmap, 0L, bytes, PROT_READ_WRITE, MAP_PRIVATE_ANONYMOUS, -1, 0L);
+    }
+
+    /** It is only advice: a kernel without huge pages refuses it, and small pages serve. */
+    public static void adviseHugePages(long address, long bytes) {
+        call(mapping().madvise, address, bytes, MADV_HUGEPAGE);
+    }
+
+    public static void unmap(long address, long bytes) {
+        call(mapping().munmap, address, bytes);
+    }
+
+    private static MethodHandle linkMemcpy() {
+        MethodHandle handle = linkedMemcpy;
+        if (handle == null) {
+            ValueLayout word = ValueLayout.JAVA_LONG;
+            handle = function("memcpy", FunctionDescriptor.ofVoid(word, word, word), Linker.Option.critical(false));
+            linkedMemcpy = handle;
+        }
+        return handle;
+    }
+
+    private static Mapping mapping() {
+        Mapping linked = mapping;
+        if (linked == null) {
+            ValueLayout word = ValueLayout.JAVA_LONG;
+            ValueLayout integer = ValueLayout.JAVA_INT;
+            linked = new Mapping(
+                    function("mmap", FunctionDescriptor.of(word, word, word, integer, integer, integer, word)),
+                    function("madvise", FunctionDescriptor.of(integer, word, word, integer)),
+                    function("munmap", FunctionDescriptor.of(integer, word, word)));
+            mapping = linked;
+        }
+        return linked;
+    }
+
+    private static MethodHandle function(String name, FunctionDescriptor type, Linker.Option... options) {
+        Linker linker = Linker.nativeLinker();
+        return linker.downcallHandle(linker.defaultLookup().findOrThrow(name), type, options);
+    }
+
+    private static Object call(MethodHandle function, Object... arguments) {
+        try {
+            return function.invokeWithArguments(arguments);
+        } catch (Error | RuntimeException e) {
+            throw e;
+        } catch (Throwable e) {
+            throw new IllegalStateException(e);
+        }
+    }
+
+    /** The compiler inlines a handle only from a constant. After {@link #link} this initializer cannot fail. */
+    private static final class Constant {
+        static final MethodHandle MEMCPY = linkMemcpy();
+    }
+}

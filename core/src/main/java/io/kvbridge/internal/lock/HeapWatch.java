@@ -1,0 +1,60 @@
+package io.kvbridge.internal.lock;
+
+import java.util.function.BooleanSupplier;
+import java.util.function.LongSupplier;
+
+/** One bridge's view of a heap shortage. Each failed look costs a full collection, so it spaces them out. */
+final class HeapWatch {
+    private static final long LOOK_EVERY_NANOS = 20_000_000;
+    private static final long LONGEST_SHORTAGE_NANOS = 10_000_000_000L;
+
+    /** Time alone would blame the heap for a process that was frozen. */
+    private static final int LEAST_LOOKS = 10;
+
+    private final BooleanSupplier available;
+    private final LongSupplier clockNanos;
+    private volatile int failedLooks;
+    private volatile long shortSinceNanos;
+    private volatile long nextLookNanos;
+
+    HeapWatch(BooleanSupplier available, LongSupplier clockNanos) {
+        this.available = available;
+        this.clockNanos = clockNanos;
+    }
+
+    /** As {@link #look}, but soon after a failed look it says no without looking again. */
+    boolean ready() {
+        return (failedLooks == 0 || clockNanos.getAsLong() >= nextLookNanos) && look();
+    }
+
+    /** Whether there is heap for a step now. */
+    boolean look() {
+        if (!available.getAsBoolean()) {
+            failed();
+            return false;
+        }
+        if (failedLooks != 0) {
+            failedLooks = 0;
+            nextLookNanos = 0;
+        }
+        return true;
+    }
+
+    private synchronized void failed() {
+        long now = clockNanos.getAsLong();
+        if (failedLooks == 0) {
+            shortSinceNanos = now;
+        }
+        nextLookNanos = now + LOOK_EVERY_NANOS;
+        failedLooks = failedLooks + 1;
+    }
+
+    long nextLookNanos() {
+        return nextLookNanos;
+    }
+
+    /** Whether the shortage has lasted too long to be called passing. */
+    boolean lasting() {
+        return failedLooks >= LEAST_LOOKS && nextLookNanos - shortSinceNanos > LONGEST_SHORTAGE_NANOS;
+    }
+}

@@ -1,0 +1,44 @@
+package io.kvbridge.internal.lock;
+
+import java.util.concurrent.locks.LockSupport;
+
+/** How often, and how soon, an action that must not be lost is tried again after it throws. */
+public final class Retries {
+    /** An exception is rarely a shortage, and so rarely passes. */
+    private static final int TRIES_AFTER_EXCEPTIONS = 8;
+
+    /** Some ten minutes of them. */
+    private static final int TRIES_AFTER_ERRORS = 1200;
+
+    private static final long LONGEST_PAUSE_NANOS = 500_000_000;
+
+    private Retries() {}
+
+    /** Runs the action on this thread until it returns. It never throws, and returns false if it gave up. */
+    public static boolean insist(Runnable action) {
+        for (int failures = 1; ; failures++) {
+            try {
+                action.run();
+                return true;
+            } catch (Throwable failure) {
+                if (!worthAnother(failure, failures)) {
+                    return false;
+                }
+                LockSupport.parkNanos(pauseNanos(failures));
+            }
+        }
+    }
+
+    /** Logs the failure if it is the last. */
+    static boolean worthAnother(Throwable failure, int failures) {
+        if (failures < (failure instanceof VirtualMachineError ? TRIES_AFTER_ERRORS : TRIES_AFTER_EXCEPTIONS)) {
+            return true;
+        }
+        Log.failure("Giving up on a call that keeps failing; what it would have freed stays allocated", failure);
+        return false;
+    }
+
+    static long pauseNanos(int failures) {
+        return Math.min(LONGEST_PAUSE_NANOS, 50_000L << Math.min(failures, 20));
+    }
+}

@@ -1,0 +1,64 @@
+package io.kvbridge.internal.route.pull;
+
+import io.kvbridge.Reason;
+import io.kvbridge.internal.memory.Region;
+import io.kvbridge.internal.route.Attempt;
+import io.kvbridge.internal.value.Result;
+import io.kvbridge.spi.Puller;
+import java.util.Objects;
+import org.jspecify.annotations.Nullable;
+
+/**
+ * Chooses the registered memory for one end of a pull: the pool itself where that pays and works, or else
+ * staging.
+ */
+final class PullAccess {
+    /** A few short runs are cheaper to read one by one than to pack. */
+    private static final int MIN_RUNS_TO_PACK = 16;
+
+    private final Attempt attempt;
+    private final Puller puller;
+    private final Runnable resume;
+    private @Nullable Region region;
+    private Region.@Nullable Registered registration;
+
+    PullAccess(Attempt attempt, Puller puller) {
+        this.attempt = attempt;
+        this.puller = puller;
+        resume = attempt::resume;
+    }
+
+    Region region() {
+        return Objects.requireNonNull(region);
+    }
+
+    /** The registration; or null, and the attempt fails or is resumed later. */
+    Region.@Nullable Registered registration() {
+        if (registration != null) {
+            return registration;
+        }
+        region = attempt.staged() || worthPacking() ? attempt.stage().region(attempt) : attempt.region;
+        if (region == null) {
+            return null;
+        }
+        Region.Entry entry = region.registration(puller, resume);
+        String failure = entry.failure();
+        if (failure == null) {
+            registration = entry.registered();
+            attempt.tag(registration == null ? "" : registration.method());
+        } else if (!region.memory.onHost() && puller.readsHostMemory()) {
+            attempt.stage();
+            return registration();
+        } else {
+            attempt.fail(Result.failure(Reason.NO_PATH, failure, Result.Retry.ELSEWHERE));
+        }
+        return registration;
+    }
+
+    private boolean worthPacking() {
+        long runBytes = attempt.runs.typicalRunBytes();
+        return puller.readsHostMemory()
+                && runBytes < puller.minRunBytes()
+                && attempt.bytes >= MIN_RUNS_TO_PACK * runBytes;
+    }
+}
