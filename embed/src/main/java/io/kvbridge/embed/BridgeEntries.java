@@ -5,7 +5,6 @@ import io.kvbridge.Bridge;
 import io.kvbridge.Series;
 import io.kvbridge.Settings;
 import io.kvbridge.Statistics;
-import io.kvbridge.kv.PromptServer;
 import java.io.IOException;
 import java.util.HashMap;
 import java.util.List;
@@ -29,7 +28,7 @@ final class BridgeEntries {
             EventQueue events = Handles.get(queue, EventQueue.class);
             settings = settings.onQuarantine(description -> events.add(tag, Handles.addText(description)));
         }
-        return Handles.add(Bridge.start(PromptServer.settings(settings)));
+        return Handles.add(Bridge.start(settings));
     }
 
     static long bridgeHealthy(long bridge) {

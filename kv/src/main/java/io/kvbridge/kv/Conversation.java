@@ -73,8 +73,7 @@ class Conversation extends OpenEnded {
             Map<Integer, ? extends Question> questions, boolean failEarly, Consumer<SortedMap<Integer, Request>> then) {
         SortedMap<Integer, Request> requests = new TreeMap<>();
         questions.forEach((rank, question) -> {
-            Request request = Messages.request(
-                    client.cache.bridge,
+            Request request = client.cache.bridge.request(
                     addresses.get(rank),
                     PromptMessages.service(rank),
                     PromptMessages.encode(question),
@@ -98,7 +97,7 @@ class Conversation extends OpenEnded {
         if (!outcome.succeeded()) {
             throw new Refusal(outcome.reason(), outcome.detail());
         }
-        return PromptMessages.answer(Messages.reply(request));
+        return PromptMessages.answer(request.replyBytes().orElseThrow());
     }
 
     private Map<Integer, Question> toAll(Question question) {

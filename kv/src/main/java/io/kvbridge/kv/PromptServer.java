@@ -1,7 +1,6 @@
 package io.kvbridge.kv;
 
 import io.kvbridge.Reason;
-import io.kvbridge.Settings;
 import io.kvbridge.kv.PromptMessages.AboutPrompt;
 import io.kvbridge.kv.PromptMessages.Ask;
 import io.kvbridge.kv.PromptMessages.Decline;
@@ -50,11 +49,6 @@ public final class PromptServer implements AutoCloseable {
         shape = cache.shape().encode();
     }
 
-    /** The settings, with the handler that a bridge needs in order to serve prompts. */
-    public static Settings settings(Settings settings) {
-        return Messages.install(settings);
-    }
-
     /** As {@link #start(KvCache, Duration)}, waiting five seconds for a prompt that is not parked yet. */
     public static PromptServer start(KvCache cache) {
         return start(cache, WAIT_FOR_PARK);
@@ -72,8 +66,8 @@ public final class PromptServer implements AutoCloseable {
             throw new IllegalStateException("a bridge must listen in order to serve prompts; see Settings.listen");
         }
         PromptServer server = new PromptServer(cache, Checks.timeout(waitForPark));
-        server.stopServing = Messages.serve(
-                cache.bridge, PromptMessages.service(cache.shape.place().rank()), server::reply);
+        server.stopServing = cache.bridge.serve(
+                PromptMessages.service(cache.shape.place().rank()), call -> server.reply(call.message()))::close;
         return server;
     }
 

@@ -125,7 +125,7 @@ final class Reservation {
     private int firstUnfinished(int[] blocks) {
         for (int position = 0; position < blocks.length; position++) {
             Pool pool = cache.pool(LayerKind.FULL);
-            if (cache.loading.includes(pool, blocks[position])) {
+            if (cache.loading.includes(pool, blocks[position]) || pool.beingWritten(blocks[position])) {
                 return position;
             }
         }

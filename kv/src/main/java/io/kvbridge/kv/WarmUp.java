@@ -24,7 +24,7 @@ final class WarmUp {
     static void run() throws IOException {
         Settings settings =
                 Settings.defaults().secret(UUID.randomUUID().toString()).paths("local", "tcp");
-        try (Bridge prefill = Bridge.start(PromptServer.settings(settings.listen("127.0.0.1:0")));
+        try (Bridge prefill = Bridge.start(settings.listen("127.0.0.1:0"));
                 Bridge decode = Bridge.start(settings)) {
             KvCache from = cache(prefill, 16);
             KvCache to = cache(decode, 8);

@@ -39,7 +39,7 @@ class AnyTwoCachesTest {
     @Test
     void everyValueArrivesAtItsCoordinatesAndNothingElseIsWritten() throws IOException {
         Settings settings = Settings.defaults().listen("127.0.0.1:0");
-        try (Bridge prefill = Bridge.start(PromptServer.settings(settings));
+        try (Bridge prefill = Bridge.start(settings);
                 Bridge decode = Bridge.start(settings)) {
             long first = Long.getLong("firstPair", 0);
             for (long seed = first; seed < first + Long.getLong("pairs", 300); seed++) {

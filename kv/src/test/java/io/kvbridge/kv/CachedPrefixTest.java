@@ -186,6 +186,18 @@ class CachedPrefixTest {
     }
 
     @Test
+    void thePromiseEndsAtABlockThatAnOpenLeaseIsStillLoading() {
+        try (Lease loading = cache.pool(FULL).claim(8)) {
+            decode.bridge.grantWrite(Engine.PATIENT, loading.view());
+            assertEquals(
+                    8,
+                    cache.reserve(TOKENS, CachedPrefix.resident(10, 9, 8, 7))
+                            .orElseThrow()
+                            .skippedTokens());
+        }
+    }
+
+    @Test
     void storedBlocksThatAreBeingWrittenAreNotPromised() {
         try (Lease.Writing _ = stored.lease(FULL).writing(storedBlocks(2, 3))) {
             Slots slots = cache.reserve(TOKENS, withCheckpoint()).orElseThrow();

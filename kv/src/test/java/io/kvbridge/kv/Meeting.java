@@ -20,8 +20,7 @@ import org.junit.jupiter.api.function.Executable;
 final class Meeting implements AutoCloseable {
     static final Duration PATIENCE = Duration.ofMinutes(2);
 
-    final Bridge prefill =
-            Bridge.start(PromptServer.settings(Settings.defaults().listen("127.0.0.1:0")));
+    final Bridge prefill = Bridge.start(Settings.defaults().listen("127.0.0.1:0"));
     final Bridge decode = Bridge.start(Settings.defaults().listen("127.0.0.1:0"));
 
     Meeting() throws IOException {}

@@ -2,7 +2,6 @@ package io.kvbridge.examples.batching;
 
 import io.kvbridge.Bridge;
 import io.kvbridge.Settings;
-import io.kvbridge.kv.PromptServer;
 import java.io.IOException;
 import java.time.Duration;
 import java.util.ArrayList;
@@ -26,8 +25,7 @@ public final class ContinuousBatching {
     public static void main(String[] arguments) throws IOException {
         PagedCache prefillMemory = new PagedCache(32, 16);
         PagedCache decodeMemory = new PagedCache(11, 8);
-        try (Bridge prefillBridge =
-                        Bridge.start(PromptServer.settings(Settings.defaults().listen("127.0.0.1:0")));
+        try (Bridge prefillBridge = Bridge.start(Settings.defaults().listen("127.0.0.1:0"));
                 Bridge decodeBridge = Bridge.start(Settings.defaults());
                 PrefillScheduler prefill = new PrefillScheduler(prefillBridge, prefillMemory)) {
             DecodeScheduler decode = new DecodeScheduler(decodeBridge, decodeMemory, List.of("127.0.0.1"));
