@@ -65,6 +65,10 @@ record Attention(boolean latent, int heads, int headDimension, int valueDimensio
         config.ignore("head_dim", "qk_head_dim", "qk_nope_head_dim", "v_head_dim");
     }
 
+    static boolean hasHeads(ConfigFields config) {
+        return config.has(config.spelling(QUERY_HEADS));
+    }
+
     static int hiddenSize(ConfigFields config) {
         return config.dimension(MAX_HIDDEN_SIZE, "hidden_size", "n_embd", "n_embed", "d_model", "dim");
     }

@@ -117,6 +117,7 @@ record LayerPattern(
         config.ignore(LAYER_LIST);
         config.ignore("full_attention_interval", "max_window_layers", "use_sliding_window", "compress_ratios");
         config.ignore("sliding_window_pattern", "_sliding_window_pattern", "hybrid_layer_pattern");
+        config.ignore("attn_layer_period", "attn_layer_offset");
         config.object("compress_rates").ifPresent(rates -> {
             rates.ignoreIfEqual(4, "compressed_sparse_attention");
             rates.ignoreIfEqual(128, "heavily_compressed_attention");
@@ -159,6 +160,11 @@ record LayerPattern(
             attends = linear.get().listedLayers("full_attn_layers", 1, count);
         } else if (config.has("attn_layer_indices")) {
             attends = config.listedLayers("attn_layer_indices", 0, count);
+        } else if (config.has("attn_layer_period")) {
+            int period = config.dimension(MAX_LAYERS, "attn_layer_period");
+            int offset = config.integer("attn_layer_offset", 0, period - 1)
+                    .orElseThrow(() -> config.refuse("attn_layer_period", "but attn_layer_offset is missing"));
+            attends = each(count, layer -> layer % period == offset);
         } else if (config.has("full_attention_interval")) {
             attends = lastOfEach(config.dimension(MAX_LAYERS, "full_attention_interval"), count);
         } else if (config.has("mamba_d_ssm")
@@ -166,6 +172,11 @@ record LayerPattern(
             return Optional.of(Collections.nCopies(count, Design.HYBRID));
         } else {
             for (String field : RecurrentState.SIZE_FIELDS) {
+                if (config.has(field) && !Attention.hasHeads(config)) {
+                    throw config.refuse(
+                            field,
+                            "and no field counts attention heads: kvbridge cannot size a model that has only recurrent layers");
+                }
                 if (config.has(field)) {
                     throw config.refuse(
                             field,

@@ -26,9 +26,25 @@ record RecurrentState(List<Heads> channels, int history, ValueType channelType, 
             return kimiDelta(config, modelType, namedType.orElse(ValueType.FLOAT32));
         }
         ValueType matrixType = namedType.orElse(modelType);
+        if (config.has("mamba_dt_rank")
+                && !config.has(config.spelling("mamba_num_heads", "mamba_n_heads", "n_mamba_heads"))) {
+            return mamba1(config, modelType, matrixType);
+        }
         boolean mamba = config.has("hybrid_override_pattern")
                 || config.has(config.spelling("ssm_state_size", "mamba_d_state", "mamba_num_heads", "mamba_n_heads"));
         return mamba ? mamba2(config, modelType, matrixType) : gatedDelta(config, modelType, matrixType);
+    }
+
+    /** The first Mamba, as in Jamba, has no heads: each channel has a state of its own. */
+    private static RecurrentState mamba1(ConfigFields config, ValueType modelType, ValueType matrixType) {
+        int channels = config.dimension(64, "mamba_expand") * Attention.hiddenSize(config);
+        config.ignore("mamba_dt_rank");
+        return new RecurrentState(
+                List.of(new Heads(channels, 1)),
+                config.dimension(MAX_KERNEL, "mamba_d_conv") - 1,
+                modelType,
+                new Heads(channels, config.dimension(Attention.MAX_DIMENSION, "mamba_d_state")),
+                matrixType);
     }
 
     private static RecurrentState mamba2(ConfigFields config, ValueType modelType, ValueType matrixType) {

@@ -127,6 +127,25 @@ class ModelDesignsTest {
     }
 
     @Test
+    void jambaHasAttentionInEveryEighthLayerAndAStateForEachChannel() {
+        ModelGeometry model = ModelGeometry.parse(Configs.dense(32, 4096, 32, 8, """
+                'model_type': 'jamba', 'attn_layer_period': 8, 'attn_layer_offset': 4, 'mamba_d_state': 16,
+                'mamba_d_conv': 4, 'mamba_expand': 2, 'mamba_dt_rank': 256"""));
+        assertEquals(LayerKind.FULL, model.layers().get(4));
+        assertEquals(4 * 2 * 8 * 128 * 2, model.kvBytesPerToken());
+        assertEquals(28 * 8192 * (3 + 16) * 2, model.stateBytes());
+        assertEquals(List.of(), model.warnings());
+    }
+
+    @Test
+    void aModelWithNoAttentionGetsNoAdviceThatCannotWork() {
+        String config = Configs.json("{'num_hidden_layers': 4, 'hidden_size': 64, 'state_size': 16}");
+        String message = assertThrows(IllegalArgumentException.class, () -> ModelGeometry.parse(config))
+                .getMessage();
+        assertTrue(message.endsWith("has only recurrent layers"), message);
+    }
+
+    @Test
     void aQuantizationFileThatContradictsTheConfigIsRefused(@TempDir Path folder) throws IOException {
         Files.writeString(
                 folder.resolve("config.json"),
