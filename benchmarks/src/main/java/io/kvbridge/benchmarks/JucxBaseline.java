@@ -59,7 +59,7 @@ public final class JucxBaseline {
         addresses = new long[blocks];
         lengths = new long[blocks];
         Arrays.fill(lengths, blockBytes);
-        // Only for its huge pages, which every other contender has too.
+        // The bridge only allocates the pool, so that it has huge pages as in the other benchmarks.
         pool = Bridge.start(Settings.defaults()).allocate(1, blockBytes, slots);
         base = pool.planes().getFirst().address();
         UcpContext context = new UcpContext(new UcpParams().requestRmaFeature().requestTagFeature());

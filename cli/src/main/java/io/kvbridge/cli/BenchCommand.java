@@ -10,7 +10,7 @@ import io.kvbridge.cli.console.Output;
 import io.kvbridge.cli.console.Progress;
 import io.kvbridge.cli.console.Seconds;
 import io.kvbridge.cli.console.Table;
-import io.kvbridge.cli.peer.Link;
+import io.kvbridge.cli.peer.PeerConnection;
 import java.security.SecureRandom;
 import java.time.Duration;
 import java.util.Locale;
@@ -24,7 +24,7 @@ import picocli.CommandLine.Option;
         name = "bench",
         description = {
             "Time batches of scattered blocks between two processes.",
-            "Each batch is one copy between shuffled slots of two pools, confirmed and settled."
+            "Each batch is one copy between shuffled blocks of two pools, timed until its memory is safe to reuse."
         },
         footer = {
             "  kvbridge bench --transport tcp --blocks 2048 --block-bytes 32KiB",
@@ -32,7 +32,7 @@ import picocli.CommandLine.Option;
             "  kvbridge bench --transport rdma --device cuda --peer prefill-0:7400"
         })
 final class BenchCommand implements Callable<Integer> {
-    private static final int MOST_IN_FLIGHT = 65_536;
+    private static final int MAX_IN_FLIGHT = 65_536;
 
     @Option(names = "--blocks", paramLabel = "N", description = "Blocks in a batch (default: 2048).")
     private int blocks = 2048;
@@ -62,7 +62,7 @@ final class BenchCommand implements Callable<Integer> {
     private int inFlight = 1;
 
     @Mixin
-    private LinkOptions link = new LinkOptions();
+    private PeerOptions peerOptions = new PeerOptions();
 
     @Mixin
     private Output output = new Output();
@@ -70,26 +70,36 @@ final class BenchCommand implements Callable<Integer> {
     @Override
     public Integer call() {
         BenchJob job = new BenchJob(
-                link.placement(), link.writes(), blocks, blockBytes, link.poolBytes(), new SecureRandom().nextLong());
+                peerOptions.placement(),
+                peerOptions.writes(),
+                blocks,
+                blockBytes,
+                peerOptions.poolBytes(),
+                new SecureRandom().nextLong());
         Failure.require(
-                inFlight >= 1 && inFlight <= MOST_IN_FLIGHT,
-                "--in-flight must be from 1 to " + MOST_IN_FLIGHT + ", not " + inFlight);
+                inFlight >= 1 && inFlight <= MAX_IN_FLIGHT,
+                "--in-flight must be from 1 to " + MAX_IN_FLIGHT + ", not " + inFlight);
         Failure.require(
                 inFlight <= job.batchesPerPass(),
                 "--in-flight " + inFlight + " would overlap: the pool has room for " + job.batchesPerPass()
                         + " batches; raise --pool-bytes");
         Result result;
         try (Progress progress = new Progress(output);
-                Link opened = link.open(job.memoryBytes(), output.verbose())) {
+                PeerConnection connection = peerOptions.open(job.memoryBytes(), output.verbose())) {
             progress.show("filling the pools");
             Bench bench = new Bench(
-                    opened.node(), opened.peer(), job, link.peerPlacement(), Options.within(link.timeout()), inFlight);
+                    connection.node(),
+                    connection.peer(),
+                    job,
+                    peerOptions.peerPlacement(),
+                    Options.within(peerOptions.timeout()),
+                    inFlight);
             progress.show("warming up");
             Duration warmed = bench.warmUp(warmup);
             progress.show("measuring");
             Bench.Timing timing = bench.measure(time);
             progress.show("comparing the pools");
-            result = result(timing, warmed, bench.wrongBytes(timing), opened.simulated());
+            result = result(timing, warmed, bench.wrongBytes(timing), connection.simulated());
         }
         output.print(result, table(result));
         return result.verified
@@ -99,8 +109,8 @@ final class BenchCommand implements Callable<Integer> {
 
     private Result result(Bench.Timing timing, Duration warmed, long wrongBytes, boolean simulated) {
         double batchBytes = (double) blocks * blockBytes;
-        // This is when Bridge.allocate asks for them; whether the kernel obliges is its own affair.
-        boolean hugePages = link.placement().onHost()
+        // Bridge.allocate asks for huge pages under these conditions. The kernel may still refuse.
+        boolean hugePages = peerOptions.placement().onHost()
                 && Bridge.class.getModule().isNativeAccessEnabled()
                 && "Linux".equals(System.getProperty("os.name"));
         return new Result(
@@ -116,8 +126,8 @@ final class BenchCommand implements Callable<Integer> {
                 blocks,
                 blockBytes,
                 inFlight,
-                link.mode(),
-                link.placement().kind(),
+                peerOptions.mode(),
+                peerOptions.placement().kind(),
                 warmed.toMillis() / 1e3,
                 hugePages,
                 simulated);
@@ -125,7 +135,7 @@ final class BenchCommand implements Callable<Integer> {
 
     private Table table(Result r) {
         return new Table()
-                .row("path", link.describe(r.path, r.simulated))
+                .row("path", peerOptions.describe(r.path, r.simulated))
                 .row("batch", r.blocks + " x " + ByteSize.show(r.blockBytes) + ", " + r.inFlight + " in flight")
                 .row(
                         "rate",

@@ -26,7 +26,7 @@ final class BridgeOptions {
     @Mixin
     private TuningOptions tuning = new TuningOptions();
 
-    /** The shared secret, which is never an argument because every user of the machine can see those. */
+    /** The shared secret. It comes from the environment, because every user of the machine can see arguments. */
     static Optional<String> secret() {
         return Optional.ofNullable(System.getenv(SECRET_VARIABLE)).filter(secret -> !secret.isEmpty());
     }
@@ -48,7 +48,7 @@ final class BridgeOptions {
         }
         Finding finding = Finding.ofTransport(transport, TuningOptions.tryPaths(settings()));
         if (!finding.available()) {
-            throw Failure.notHere(transport + ": " + finding.reason());
+            throw Failure.unavailable(transport + ": " + finding.reason());
         }
         return finding.simulated();
     }

@@ -39,7 +39,7 @@ final class CheckReportCommand implements Callable<Integer> {
     @Option(
             names = "--artifact",
             paramLabel = "PATH",
-            description = "A jar that must have run, or a folder whose jars must be exactly those that ran. Repeat it"
+            description = "A jar that the run must have used, or a folder with exactly the jars that it used. Repeat it"
                     + " for more (default: exactly this command's own).")
     private List<Path> paths = new ArrayList<>();
 
@@ -73,7 +73,7 @@ final class CheckReportCommand implements Callable<Integer> {
         Table table = new Table()
                 .row("report", objections.isEmpty() ? "accepted" : "REFUSED")
                 .row("run", report.profile() + ", started " + report.startedAt())
-                .row("cases", report.tally());
+                .row("cases", report.summary());
         objections.forEach(objection -> table.row("because", objection));
         output.print(new Result(objections.isEmpty(), objections), table);
         return objections.isEmpty()

@@ -12,7 +12,7 @@ import io.kvbridge.cli.handoff.HandoffRun;
 import io.kvbridge.cli.handoff.Score;
 import io.kvbridge.cli.input.ModelFile;
 import io.kvbridge.cli.input.Trace;
-import io.kvbridge.cli.peer.Link;
+import io.kvbridge.cli.peer.PeerConnection;
 import io.kvbridge.kv.ModelGeometry;
 import java.nio.file.Path;
 import java.util.List;
@@ -74,7 +74,7 @@ final class HandoffCommand implements Callable<Integer> {
     private @Nullable String faultName;
 
     @Mixin
-    private LinkOptions link = new LinkOptions();
+    private PeerOptions link = new PeerOptions();
 
     @Mixin
     private Output output = new Output();
@@ -86,8 +86,8 @@ final class HandoffCommand implements Callable<Integer> {
                 fault == null || !fault.needsOwnPeer() || link.startsItsOwnPeer(),
                 "--fault " + fault + " signals the command's own second process, so it cannot go with --peer");
         Failure.require(
-                requests == null || (requests >= 1 && requests <= Trace.MOST_REQUESTS),
-                "--requests must be from 1 to " + Trace.MOST_REQUESTS + ", not " + requests);
+                requests == null || (requests >= 1 && requests <= Trace.MAX_REQUESTS),
+                "--requests must be from 1 to " + Trace.MAX_REQUESTS + ", not " + requests);
         ModelFile file = model.read();
         Trace workload = trace == null ? Trace.builtIn(requests) : Trace.read(trace, requests);
         List<Integer> prompts = workload.prompts();
@@ -103,7 +103,7 @@ final class HandoffCommand implements Callable<Integer> {
                 link.poolBytes()));
         HandoffRun.Report report;
         try (Progress progress = new Progress(output);
-                Link opened = link.open(link.poolBytes(), output.verbose())) {
+                PeerConnection opened = link.open(link.poolBytes(), output.verbose())) {
             file.geometry().warnings().forEach(output::warn);
             if (workload.skippedRows() > 0) {
                 output.warn("skipped " + workload.skippedRows() + " of the trace's rows for having no tokens");

@@ -76,7 +76,7 @@ public final class Main {
             LOG.debug("The command failed", cause);
             failure = Failure.of(cause);
         }
-        // The raw words decide, since parsing may have stopped before it reached the option.
+        // Look for --json in the raw arguments, since parsing may have stopped before it.
         Output.printFailure(out, err, failure, List.of(arguments).contains("--json"));
         return failure.exitCode();
     }

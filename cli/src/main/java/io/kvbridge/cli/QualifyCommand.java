@@ -4,8 +4,8 @@ import io.kvbridge.Settings;
 import io.kvbridge.cli.console.Failure;
 import io.kvbridge.cli.console.Output;
 import io.kvbridge.cli.console.Table;
-import io.kvbridge.hwprofiles.Plan;
 import io.kvbridge.hwprofiles.Qualification;
+import io.kvbridge.hwprofiles.RunRequest;
 import io.kvbridge.hwprofiles.profile.Profile;
 import io.kvbridge.hwprofiles.report.CaseResult;
 import io.kvbridge.hwprofiles.report.Report;
@@ -32,7 +32,7 @@ import picocli.CommandLine.Option;
 @Command(
         name = "qualify",
         description = {
-            "Say whether KV transfer is correct, fenced and fast on this machine.",
+            "Test that KV transfer on this machine is correct, fast, and never writes late.",
             "It writes report.json, junit.xml and report.html, after a failure or Ctrl-C too."
         },
         footer = {
@@ -79,8 +79,9 @@ final class QualifyCommand implements Callable<Integer> {
         }
         check(profile);
         Path folder = Objects.requireNonNullElse(out, Path.of("qualification", profile.name()));
-        Plan plan = new Plan(profile, folder, peer, simulated, only, Build.commit(), Build.modified(), Main.class);
-        Qualification run = new Qualification(plan, this::show);
+        RunRequest request =
+                new RunRequest(profile, folder, peer, simulated, only, Build.commit(), Build.modified(), Main.class);
+        Qualification run = new Qualification(request, this::show);
         CompletableFuture<Boolean> written = new CompletableFuture<>();
         Runtime.getRuntime().addShutdownHook(new Thread(() -> {
             run.cancel();
@@ -135,13 +136,13 @@ final class QualifyCommand implements Callable<Integer> {
                 new Table()
                         .row("verdict", report.verdict() + (report.simulated() ? " (simulated)" : ""))
                         .row("profile", report.profile())
-                        .row("cases", report.tally())
+                        .row("cases", report.summary())
                         .row("commit", report.commit() + (report.dirty() ? ", with uncommitted changes" : ""))
                         .row("report", folder.resolve(ReportFolder.HTML).toString()));
         return switch (report.verdict()) {
             case PASS -> 0;
             case FAIL -> output.endWith(Failure.failed(report.reason()));
-            case NOT_RUN_HARDWARE -> output.endWith(Failure.notHere(report.reason()));
+            case NOT_RUN_HARDWARE -> output.endWith(Failure.unavailable(report.reason()));
         };
     }
 }

@@ -7,9 +7,9 @@ import io.kvbridge.cli.console.Failure;
 import io.kvbridge.cli.console.Output;
 import io.kvbridge.cli.console.Table;
 import io.kvbridge.cli.handoff.HandoffJob;
-import io.kvbridge.cli.memory.Node;
-import io.kvbridge.cli.peer.Budget;
+import io.kvbridge.cli.memory.LocalBridge;
 import io.kvbridge.cli.peer.Job;
+import io.kvbridge.cli.peer.MemoryBudget;
 import io.kvbridge.cli.peer.SecondProcess;
 import io.kvbridge.cli.peer.Server;
 import java.util.Map;
@@ -54,7 +54,7 @@ final class ServeCommand implements Callable<Integer> {
             paramLabel = "SIZE",
             converter = ByteSize.class,
             description = "The most memory that all clients together may hold (default: half of this machine's).")
-    private @Nullable Long mostBytes;
+    private @Nullable Long maxBytes;
 
     @Option(
             names = "--no-secret",
@@ -74,11 +74,11 @@ final class ServeCommand implements Callable<Integer> {
     public Integer call() throws InterruptedException {
         Server server;
         if (secondProcess) {
-            // Its one client is its parent, which has checked the transport and the sizes, and will kill it.
+            // The only client is the parent process. It has checked the transport and the sizes, and ends this process.
             server = listen(Long.MAX_VALUE);
         } else {
             bridge.requireTransport();
-            server = listen(Objects.requireNonNullElse(mostBytes, Node.hostBytes() / 2));
+            server = listen(Objects.requireNonNullElse(maxBytes, LocalBridge.hostBytes() / 2));
             Logging.showEvents();
             Runtime.getRuntime().addShutdownHook(new Thread(server::close, "kvbridge-shutdown"));
         }
@@ -91,9 +91,9 @@ final class ServeCommand implements Callable<Integer> {
     private Server listen(long limit) {
         Settings settings = settings();
         try {
-            return new Server(settings, JOBS, new Budget(limit));
+            return new Server(settings, JOBS, new MemoryBudget(limit));
         } catch (Failure e) {
-            // The library decides when a secret is needed, but cannot know how the command takes one.
+            // The library's message cannot name the command's variable and option, so add them.
             throw e.getMessage().contains("needs a shared secret")
                     ? Failure.usage(e.getMessage() + "; set " + BridgeOptions.SECRET_VARIABLE + ", or give --no-secret")
                     : e;

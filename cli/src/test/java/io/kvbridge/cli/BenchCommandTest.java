@@ -7,11 +7,11 @@ import static org.junit.jupiter.api.Assertions.assertTrue;
 import com.fasterxml.jackson.annotation.JsonCreator;
 import io.kvbridge.Settings;
 import io.kvbridge.cli.bench.BenchJob;
-import io.kvbridge.cli.memory.Node;
-import io.kvbridge.cli.peer.Budget;
+import io.kvbridge.cli.memory.LocalBridge;
 import io.kvbridge.cli.peer.Job;
+import io.kvbridge.cli.peer.MemoryBudget;
+import io.kvbridge.cli.peer.RunningJob;
 import io.kvbridge.cli.peer.Server;
-import io.kvbridge.cli.peer.Service;
 import java.util.Map;
 import org.junit.jupiter.params.ParameterizedTest;
 import org.junit.jupiter.params.provider.CsvSource;
@@ -23,7 +23,8 @@ class BenchCommandTest {
             "bench --json --transport tcp --timeout 100 --pool-bytes 1MiB --seconds 0.2 --warmup-seconds 0.05 ";
 
     private static Server server(Class<? extends Job> job) {
-        return new Server(Settings.defaults().listen("127.0.0.1:0"), Map.of(BenchJob.KIND, job), new Budget(1 << 30));
+        return new Server(
+                Settings.defaults().listen("127.0.0.1:0"), Map.of(BenchJob.KIND, job), new MemoryBudget(1 << 30));
     }
 
     @ParameterizedTest
@@ -74,7 +75,7 @@ class BenchCommandTest {
         }
 
         @Override
-        public Service start(Node node) {
+        public RunningJob start(LocalBridge node) {
             return new BenchJob(
                             job.placement(),
                             job.writes(),

@@ -4,7 +4,7 @@ import static org.junit.jupiter.api.Assertions.assertEquals;
 import static org.junit.jupiter.api.Assertions.assertTrue;
 
 import io.kvbridge.Settings;
-import io.kvbridge.cli.peer.Budget;
+import io.kvbridge.cli.peer.MemoryBudget;
 import io.kvbridge.cli.peer.Server;
 import java.io.IOException;
 import java.nio.file.Files;
@@ -27,7 +27,7 @@ class HandoffCommandTest {
 
     @BeforeAll
     static void serve() {
-        server = new Server(Settings.defaults().listen("127.0.0.1:0"), ServeCommand.JOBS, new Budget(1 << 30));
+        server = new Server(Settings.defaults().listen("127.0.0.1:0"), ServeCommand.JOBS, new MemoryBudget(1 << 30));
     }
 
     @AfterAll
@@ -118,7 +118,7 @@ class HandoffCommandTest {
     @Test
     void aJobBeyondThePeersLimitIsRefused() throws IOException {
         try (Server small =
-                new Server(Settings.defaults().listen("127.0.0.1:0"), ServeCommand.JOBS, new Budget(1 << 20))) {
+                new Server(Settings.defaults().listen("127.0.0.1:0"), ServeCommand.JOBS, new MemoryBudget(1 << 20))) {
             handoff("--pool-bytes 2MiB --peer " + small.address(), Configs.GROUPED, 1)
                     .assertOneLine(1, "--max-bytes 1 MiB");
         }

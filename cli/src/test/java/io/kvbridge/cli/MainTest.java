@@ -56,6 +56,14 @@ class MainTest {
     }
 
     @Test
+    void doctorFailsOnlyIfWhatIsRequiredIsUnavailable() {
+        Ran.command("doctor --json --require TCP,host").json(0);
+        Ran.command("doctor --require tcp,nixl --option nixl.library=/no/such/library.so")
+                .assertOneLine(3, "nixl: ");
+        Ran.command("doctor --require rmda").assertOneLine(2, "'rmda' is not one of tcp");
+    }
+
+    @Test
     void withJsonAnErrorIsAnObjectToo() {
         Ran.assertHasReleasedFields(
                 "error", Ran.command("bench --blocks x --json").json(2));

@@ -115,7 +115,7 @@ class QualifyCommandTest {
 
             assertTrue(notRun("qualify", profile, address, "--out=" + folder).contains("this very machine"));
             assertTrue(notRun("qualify", profile, address, "--out=" + folder, "--simulated")
-                    .contains("it held"));
+                    .contains("it passed"));
         }
     }
 

@@ -33,19 +33,19 @@ import java.util.function.Consumer;
 import java.util.stream.Stream;
 
 /**
- * The supervisor of one run: probe, suites, cleanup checks, report. It loads no driver and moves no byte itself, so
- * that nothing which hangs or crashes can take the report with it.
+ * The supervisor of one run: probe, suites, cleanup checks, report. Workers load the drivers and move the
+ * bytes, so the report is still written when one hangs or crashes.
  */
 public final class Qualification {
     private static final Duration EXIT_TIME = Duration.ofSeconds(15);
-    private static final int MEMORY_LOOKS = 3;
+    private static final int MEMORY_PROBES = 3;
     private static final List<String> NEVER_PROVEN = List.of(
             "Anything about another machine, driver, commit or artifact, or about a path or case not listed here.",
             "That no fault is possible: each case is a sample, and the run is not a soak test.",
             "Speed under an engine's load: the floors catch a slow path, and are not a service level.",
             "Who wrote this report: it is not signed, so take it only from a run that you trust.");
 
-    private final Plan plan;
+    private final RunRequest request;
     private final Profile profile;
     private final Consumer<CaseResult> progress;
     private final Class<?> workerMain;
@@ -57,28 +57,32 @@ public final class Qualification {
     private final List<Artifact> artifacts = Artifact.running();
     private Machine machine = Machine.UNKNOWN;
     private Machine peer = Machine.UNKNOWN;
-    private Status rest = Status.FAIL;
-    private String restDetail = "not run: the run ended before it";
+    private Status statusIfNotRun = Status.FAIL;
+    private String detailIfNotRun = "not run: the run ended before it";
     private volatile boolean cancelled;
 
-    public Qualification(Plan plan, Consumer<CaseResult> progress) {
+    public Qualification(RunRequest request, Consumer<CaseResult> progress) {
         this(
-                plan,
+                request,
                 progress,
                 WorkerMain.class,
                 ProcessTable.ofThisSystem(),
-                EXIT_TIME.multipliedBy(plan.profile().slowMachine() ? 4 : 1));
+                EXIT_TIME.multipliedBy(request.profile().slowMachine() ? 4 : 1));
     }
 
     Qualification(
-            Plan plan, Consumer<CaseResult> progress, Class<?> workerMain, ProcessTable table, Duration exitTime) {
-        this.plan = plan;
+            RunRequest request,
+            Consumer<CaseResult> progress,
+            Class<?> workerMain,
+            ProcessTable table,
+            Duration exitTime) {
+        this.request = request;
         this.progress = progress;
         this.workerMain = workerMain;
         this.table = table;
         this.exitTime = exitTime;
-        profile = plan.profile();
-        judge = new Judge(plan.rehearsal());
+        profile = request.profile();
+        judge = new Judge(request.rehearsal());
         runDeadline = Deadline.in(Duration.ofSeconds(profile.runSeconds()));
     }
 
@@ -89,19 +93,19 @@ public final class Qualification {
 
     /** Runs the profile once. */
     public Report run() throws IOException {
-        ReportFolder folder = new ReportFolder(plan.out());
-        try (Workers workers = new Workers(plan, workerMain, table, exitTime, () -> cancelled)) {
-            // Until the last one, each report lacks the cleanup checks: one that SIGKILL leaves behind says FAIL.
+        ReportFolder folder = new ReportFolder(request.out());
+        try (Workers workers = new Workers(request, workerMain, table, exitTime, () -> cancelled)) {
+            // Only the final report has the cleanup checks. So a report left behind by SIGKILL says FAIL.
             folder.write(report(workers));
             try {
-                if (admit(workers)) {
+                if (probeAndCheckHardware(workers)) {
                     for (Suite suite : profile.suites()) {
                         run(suite, workers, folder);
                     }
                     checkCleanup(workers);
                 }
             } catch (IOException | RuntimeException e) {
-                restDetail = "not run: the supervisor failed: " + e;
+                detailIfNotRun = "not run: the supervisor failed: " + e;
             }
             Report report = report(workers);
             folder.write(report);
@@ -110,57 +114,57 @@ public final class Qualification {
     }
 
     /** Probes the machine, and says whether the suites can run on it. */
-    private boolean admit(Workers workers) throws IOException {
+    private boolean probeAndCheckHardware(Workers workers) throws IOException {
         Event.Probed probed;
         try {
-            probed = probe(workers, plan.peer());
-        } catch (Supervised.Lost e) {
-            restDetail = "not run: the probe of the machine failed: " + e.why();
+            probed = probe(workers, request.peer());
+        } catch (WorkerProcess.Lost e) {
+            detailIfNotRun = "not run: the probe of the machine failed: " + e.why();
             return false;
         }
         machine = probed.machine();
         peer = probed.peer();
-        Optional<String> lacking =
-                Hardware.lacking(profile, machine, plan.rehearsal()).or(this::peerLacking);
-        if (lacking.isPresent()) {
-            rest = Status.NOT_RUN_HARDWARE;
-            restDetail = "the profile " + profile.name() + " cannot run here: " + lacking.get();
+        Optional<String> missing =
+                Hardware.missing(profile, machine, request.rehearsal()).or(this::missingOnPeer);
+        if (missing.isPresent()) {
+            statusIfNotRun = Status.NOT_RUN_HARDWARE;
+            detailIfNotRun = "the profile " + profile.name() + " cannot run here: " + missing.get();
             return false;
         }
         if (profile.needsPeer() && !probed.peerArtifacts().equals(artifacts)) {
-            restDetail = "not run: the peer node runs other artifacts than this one; give both the same bundle";
+            detailIfNotRun = "not run: the peer node runs other artifacts than this one; give both the same bundle";
             return false;
         }
         return true;
     }
 
-    private Optional<String> peerLacking() {
+    private Optional<String> missingOnPeer() {
         if (!profile.needsPeer()) {
             return Optional.empty();
         }
-        return plan.peer().isEmpty()
+        return request.peer().isEmpty()
                 ? Optional.of("it needs a second node: start 'kvbridge qualify-peer' there, and name it with --peer")
-                : Hardware.peerLacking(profile, machine, peer, plan.rehearsal());
+                : Hardware.missingOnPeer(profile, machine, peer, request.rehearsal());
     }
 
-    private Event.Probed probe(Workers workers, String peerAddress) throws IOException, Supervised.Lost {
+    private Event.Probed probe(Workers workers, String peerAddress) throws IOException, WorkerProcess.Lost {
         Deadline readyBy = Deadline.in(Duration.ofSeconds(profile.startupSeconds()));
-        Supervised worker = workers.start("", List.of(), peerAddress, readyBy);
+        WorkerProcess worker = workers.start("", List.of(), peerAddress, readyBy);
         try {
             Event.Probed probed = expect(Event.Probed.class, worker.next(readyBy, lateStart()));
             workers.finish(worker);
             return probed;
-        } catch (Supervised.Lost | IOException | RuntimeException e) {
+        } catch (WorkerProcess.Lost | IOException | RuntimeException e) {
             workers.kill(worker);
             throw e;
         }
     }
 
-    /** A worker that is lost costs the case that it was in. A fresh one takes the rest. */
+    /** If a worker hangs or crashes, its current case fails, and a new worker runs the remaining ones. */
     private void run(Suite suite, Workers workers, ReportFolder folder) throws IOException {
         Queue<String> left = new ArrayDeque<>();
         for (String name : suite.work()) {
-            if (plan.selects(suite.fullName(name))) {
+            if (request.selects(suite.fullName(name))) {
                 left.add(name);
             } else {
                 judge.judge(suite, name, Ending.UNFINISHED, "not run: --only left it out", 0, Evidence.NONE);
@@ -169,7 +173,7 @@ public final class Qualification {
         while (!left.isEmpty() && !cancelled && !runDeadline.passed()) {
             Deadline readyBy =
                     Deadline.in(Duration.ofSeconds(profile.startupSeconds())).orSooner(runDeadline);
-            Supervised worker = workers.start(suite.name(), List.copyOf(left), plan.peer(), readyBy);
+            WorkerProcess worker = workers.start(suite.name(), List.copyOf(left), request.peer(), readyBy);
             boolean healthy = false;
             try {
                 expect(Event.Ready.class, worker.next(readyBy, lateStart()));
@@ -177,8 +181,8 @@ public final class Qualification {
                     healthy = runCase(suite, left.remove(), worker, workers);
                     folder.write(report(workers));
                 } while (healthy && !left.isEmpty());
-            } catch (Supervised.Lost e) {
-                abandon(suite, left, "not run: " + e.why());
+            } catch (WorkerProcess.Lost e) {
+                failRemaining(suite, left, "not run: " + e.why());
             } finally {
                 if (healthy && left.isEmpty()) {
                     workers.finish(worker);
@@ -187,11 +191,11 @@ public final class Qualification {
                 }
             }
         }
-        abandon(suite, left, "not run: " + (cancelled ? "cancelled" : outOfTime()));
+        failRemaining(suite, left, "not run: " + (cancelled ? "cancelled" : outOfTime()));
     }
 
     /** Says whether the worker can go on. */
-    private boolean runCase(Suite suite, String name, Supervised worker, Workers workers) throws IOException {
+    private boolean runCase(Suite suite, String name, WorkerProcess worker, Workers workers) throws IOException {
         long start = System.nanoTime();
         Deadline own = Deadline.in(Duration.ofSeconds(profile.caseSeconds()));
         Deadline deadline = own.orSooner(runDeadline);
@@ -203,17 +207,17 @@ public final class Qualification {
             Event event = worker.next(deadline, late);
             if (event instanceof Event.Ranks(List<ProcessId> started)) {
                 ranks = started;
-                workers.family().note(ranks);
+                workers.processes().track(ranks);
                 event = worker.next(deadline, late);
             }
             end = expect(Event.Finished.class, event);
             if (!end.name().equals(name)) {
-                throw new Supervised.Lost("its worker ran " + end.name() + " in its place");
+                throw new WorkerProcess.Lost("its worker ran " + end.name() + " in its place");
             }
-            if (end.ending() == Ending.HELD && Cases.endsInExits(name)) {
+            if (end.ending() == Ending.CHECKS_PASSED && Cases.endsInExits(name)) {
                 requireExits(suite, ranks);
             }
-        } catch (Supervised.Lost e) {
+        } catch (WorkerProcess.Lost e) {
             end = new Event.Finished(name, Ending.UNFINISHED, e.why(), Evidence.NONE);
         }
         double seconds = Duration.ofNanos(System.nanoTime() - start).toMillis() / 1e3;
@@ -221,18 +225,18 @@ public final class Qualification {
         return end.ending() != Ending.UNFINISHED;
     }
 
-    private void requireExits(Suite suite, List<ProcessId> ranks) throws Supervised.Lost {
+    private void requireExits(Suite suite, List<ProcessId> ranks) throws WorkerProcess.Lost {
         if (Set.copyOf(ranks).size() != suite.places().count()) {
-            throw new Supervised.Lost("its worker named " + Set.copyOf(ranks).size() + " of "
+            throw new WorkerProcess.Lost("its worker named " + Set.copyOf(ranks).size() + " of "
                     + suite.places().count() + " ranks");
         }
         Optional<String> left = Exits.await(table, ranks, Deadline.in(exitTime));
         if (left.isPresent()) {
-            throw new Supervised.Lost("not every rank was seen to exit: " + left.get());
+            throw new WorkerProcess.Lost("not every rank was seen to exit: " + left.get());
         }
     }
 
-    private void abandon(Suite suite, Queue<String> left, String why) {
+    private void failRemaining(Suite suite, Queue<String> left, String why) {
         while (!left.isEmpty()) {
             judge.judge(suite, left.remove(), Ending.UNFINISHED, why, 0, Evidence.NONE);
         }
@@ -254,26 +258,26 @@ public final class Qualification {
             for (int look = 1; ; look++) {
                 Optional<String> held =
                         Hardware.unreleased(machine, probe(workers, "").machine());
-                if (held.isEmpty() || look == MEMORY_LOOKS) {
+                if (held.isEmpty() || look == MEMORY_PROBES) {
                     return held;
                 }
             }
-        } catch (Supervised.Lost e) {
+        } catch (WorkerProcess.Lost e) {
             return Optional.of("the GPUs cannot be probed after the run: " + e.why());
         }
     }
 
     private Report report(Workers workers) {
-        List<CaseResult> cases = judge.cases(profile.caseNames(), rest, restDetail);
+        List<CaseResult> cases = judge.cases(profile.caseNames(), statusIfNotRun, detailIfNotRun);
         Verdict verdict = Verdict.of(profile, cases, judge.knownGaps());
         return new Report(
                 Report.VERSION,
                 verdict.status(),
                 cancelled && verdict.status() == Status.FAIL ? "the run was cancelled" : verdict.reason(),
                 profile.name(),
-                plan.commit(),
-                plan.dirty(),
-                plan.rehearsal(),
+                request.commit(),
+                request.dirty(),
+                request.rehearsal(),
                 startedAt.truncatedTo(ChronoUnit.SECONDS).toString(),
                 Duration.between(startedAt, Instant.now()).toMillis() / 1e3,
                 artifacts,
@@ -295,9 +299,10 @@ public final class Qualification {
         return "the run's " + profile.runSeconds() + " s are used up";
     }
 
-    private static <E extends Event> E expect(Class<E> type, Event event) throws Supervised.Lost {
+    private static <E extends Event> E expect(Class<E> type, Event event) throws WorkerProcess.Lost {
         if (!type.isInstance(event)) {
-            throw new Supervised.Lost("its worker said " + event.getClass().getSimpleName() + " out of turn");
+            throw new WorkerProcess.Lost(
+                    "its worker sent the unexpected event " + event.getClass().getSimpleName());
         }
         return type.cast(event);
     }

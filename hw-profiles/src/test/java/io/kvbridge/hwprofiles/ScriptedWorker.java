@@ -5,9 +5,9 @@ import io.kvbridge.hwprofiles.process.ProcessTable;
 import io.kvbridge.hwprofiles.report.Ending;
 import io.kvbridge.hwprofiles.report.Evidence;
 import io.kvbridge.hwprofiles.report.Machine;
-import io.kvbridge.hwprofiles.worker.Assignment;
 import io.kvbridge.hwprofiles.worker.Event;
 import io.kvbridge.hwprofiles.worker.Job;
+import io.kvbridge.hwprofiles.worker.WorkerMailbox;
 import java.nio.file.Files;
 import java.nio.file.Path;
 import java.util.List;
@@ -24,8 +24,8 @@ final class ScriptedWorker {
 
     public static void main(String[] arguments) throws Exception {
         Path folder = Path.of(arguments[0]);
-        Assignment assignment = new Assignment(folder);
-        Job job = assignment.job();
+        WorkerMailbox mailbox = new WorkerMailbox(folder);
+        Job job = mailbox.job();
         String script = job.profile().description();
         System.out.println("scratch " + folder);
         System.out.println("ready by " + job.readyByEpochMillis());
@@ -33,14 +33,14 @@ final class ScriptedWorker {
             if (script.equals("probe-hangs")) {
                 new CountDownLatch(1).await();
             }
-            assignment.tell(new Event.Probed(machine(script, folder.endsWith("0")), Machine.UNKNOWN, List.of()));
+            mailbox.tell(new Event.Probed(machine(script, folder.endsWith("0")), Machine.UNKNOWN, List.of()));
             return;
         }
         if (script.equals("refuses")) {
-            assignment.tell(new Event.Refused("a rank was not ready"));
+            mailbox.tell(new Event.Refused("a rank was not ready"));
             return;
         }
-        assignment.tell(new Event.Ready());
+        mailbox.tell(new Event.Ready());
         for (String name : job.cases()) {
             Files.createTempFile("litter", "");
             switch (name) {
@@ -58,19 +58,19 @@ final class ScriptedWorker {
                             .orElseThrow()
                             .pid();
                     ProcessTable table = ProcessTable.ofThisSystem();
-                    assignment.tell(new Event.Ranks(List.of(table.at(pid).orElseThrow())));
+                    mailbox.tell(new Event.Ranks(List.of(table.at(pid).orElseThrow())));
                 }
                 case "crashes" -> Runtime.getRuntime().halt(9);
                 case "is-passed-over" -> {
                     continue;
                 }
                 case "ranks.containment" ->
-                    assignment.tell(new Event.Ranks(script.equals("three") ? RANKS.subList(0, 3) : RANKS));
+                    mailbox.tell(new Event.Ranks(script.equals("three") ? RANKS.subList(0, 3) : RANKS));
                 default -> {}
             }
             Evidence evidence = Evidence.of(
                     List.of("tcp"), job.ownSuite().sources(), job.ownSuite().destinations(), script.equals("doubles"));
-            assignment.tell(new Event.Finished(name, Ending.HELD, "", evidence));
+            mailbox.tell(new Event.Finished(name, Ending.CHECKS_PASSED, "", evidence));
         }
     }
 

@@ -14,14 +14,14 @@ import java.util.concurrent.TimeUnit;
 import java.util.function.ToDoubleFunction;
 
 /**
- * A bridge's {@link io.kvbridge.Statistics} as meters. They read its counters when the registry asks, and cost a copy
- * nothing. Any thread may bind them, and the caller still closes the bridge.
+ * A bridge's {@link io.kvbridge.Statistics} as meters. They read its counters when the registry asks, so they do not
+ * slow a copy. Any thread may bind them, and the caller still closes the bridge.
  */
 public final class BridgeMetrics implements MeterBinder {
     private final Bridge bridge;
     private final Tags tags;
 
-    /** The tags are keys and values by turns, and go on every meter. Bridges that share a registry need their own. */
+    /** The tags alternate key and value, and go on every meter. Bridges that share a registry need different tags. */
     public BridgeMetrics(Bridge bridge, String... tags) {
         this.bridge = bridge;
         this.tags = Tags.of(tags);
@@ -36,13 +36,13 @@ public final class BridgeMetrics implements MeterBinder {
                 .register(registry);
         bridge.statistics().watch(series -> {
             bind(registry, series);
-            if (isWithOwner(series)) {
+            if (isCopyWithKnownPeer(series)) {
                 bindRate(registry, series.peer());
             }
         });
     }
 
-    private static boolean isWithOwner(Series series) {
+    private static boolean isCopyWithKnownPeer(Series series) {
         return (series.operation().equals("read-copy") || series.operation().equals("write-copy"))
                 && !series.peer().equals("other");
     }
@@ -93,7 +93,7 @@ public final class BridgeMetrics implements MeterBinder {
                             bridge,
                             watched -> 1e9
                                     * watched.statistics().gbPerSecond(owner).orElse(Double.NaN))
-                    .description("The recent bytes a second with an owner")
+                    .description("The recent rate of copies to and from one peer, in bytes a second")
                     .tags(labels)
                     .register(registry);
         }

@@ -53,7 +53,7 @@ final class Batches {
     private long step() {
         int batch = (int) (issued % job.batchesPerPass());
         if (transfer == null || (batch == 0 && job.writes() && issued > 0)) {
-            // A filled byte is never written again, so each pass over the pool needs a write grant of its own.
+            // A write grant lets each byte be written once, so each pass over the pool needs a new grant.
             renew();
         }
         Transfer open = Objects.requireNonNull(transfer);

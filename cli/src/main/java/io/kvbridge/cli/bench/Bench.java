@@ -2,7 +2,7 @@ package io.kvbridge.cli.bench;
 
 import io.kvbridge.Options;
 import io.kvbridge.cli.console.Latencies;
-import io.kvbridge.cli.memory.Node;
+import io.kvbridge.cli.memory.LocalBridge;
 import io.kvbridge.cli.memory.Placement;
 import io.kvbridge.cli.peer.Peer;
 import java.time.Duration;
@@ -22,10 +22,10 @@ public final class Bench {
     private final Batches batches;
 
     /** Sets up both sides at once. */
-    public Bench(Node node, Peer peer, BenchJob job, Placement peerPlacement, Options perCopy, int inFlight) {
+    public Bench(LocalBridge node, Peer peer, BenchJob job, Placement peerPlacement, Options perCopy, int inFlight) {
         this.peer = peer;
         this.job = job;
-        Peer.Call<Boolean> started = peer.start(BenchJob.KIND, job.on(peerPlacement));
+        Peer.PendingReply<Boolean> started = peer.start(BenchJob.KIND, job.on(peerPlacement));
         pool = new BenchPool(node, job, job.writes());
         started.await();
         batches = new Batches(node.bridge(), peer, job, pool.view(), perCopy, inFlight);
@@ -41,7 +41,7 @@ public final class Bench {
             int quietRounds = 0;
             while (System.nanoTime() - start
                     < (quietRounds < QUIET_ROUNDS ? LONGEST_WARMUP_NANOS : SHORTEST_WARMUP_NANOS)) {
-                // Each round has a transfer of its own, or the timed one would be the first to take those paths.
+                // Open and finish a transfer in each round, so that the JIT compiles that code before the timed run.
                 batches.run(ROUND_NANOS);
                 batches.finish();
                 long before = compiled;

@@ -2,28 +2,28 @@ package io.kvbridge.cli.bench;
 
 import io.kvbridge.cli.console.ByteSize;
 import io.kvbridge.cli.console.Failure;
-import io.kvbridge.cli.memory.Node;
+import io.kvbridge.cli.memory.LocalBridge;
 import io.kvbridge.cli.memory.Placement;
 import io.kvbridge.cli.peer.Job;
-import io.kvbridge.cli.peer.Service;
+import io.kvbridge.cli.peer.RunningJob;
 
 /**
  * The shape of a {@code bench} run, for one side.
  *
- * @param writes whether the client writes to the server, and does not read from it
+ * @param writes true if the client writes to the server; false if it reads
  */
 public record BenchJob(Placement placement, boolean writes, int blocks, long blockBytes, long poolBytes, long seed)
         implements Job {
     public static final String KIND = "bench";
 
     /** Pools of blocks under 128 bytes are smaller than asked, so that their ids fit a modest heap. */
-    static final int MOST_SLOTS = 1 << 23;
+    static final int MAX_SLOTS = 1 << 23;
 
     private static final int HEAP_BYTES_PER_SLOT = 32;
 
     public BenchJob {
         Failure.require(
-                blocks >= 1 && blocks <= MOST_SLOTS, "--blocks must be from 1 to " + MOST_SLOTS + ", not " + blocks);
+                blocks >= 1 && blocks <= MAX_SLOTS, "--blocks must be from 1 to " + MAX_SLOTS + ", not " + blocks);
         Failure.require(blockBytes >= 1 && poolBytes <= 1L << 50, "the sizes are out of range");
         Failure.require(
                 blocks <= poolBytes / blockBytes,
@@ -36,10 +36,10 @@ public record BenchJob(Placement placement, boolean writes, int blocks, long blo
     }
 
     int slots() {
-        return (int) Math.min(poolBytes / blockBytes, MOST_SLOTS);
+        return (int) Math.min(poolBytes / blockBytes, MAX_SLOTS);
     }
 
-    /** How many batches use every slot once, but for a remainder too small for another. */
+    /** How many whole batches fit the pool. */
     public int batchesPerPass() {
         return slots() / blocks;
     }
@@ -55,7 +55,7 @@ public record BenchJob(Placement placement, boolean writes, int blocks, long blo
     }
 
     @Override
-    public Service start(Node node) {
+    public RunningJob start(LocalBridge node) {
         return new BenchService(node, this);
     }
 }

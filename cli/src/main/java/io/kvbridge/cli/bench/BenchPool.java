@@ -4,8 +4,8 @@ import io.kvbridge.Lease;
 import io.kvbridge.Operation;
 import io.kvbridge.Pool;
 import io.kvbridge.View;
-import io.kvbridge.cli.memory.Content;
-import io.kvbridge.cli.memory.Node;
+import io.kvbridge.cli.memory.BlockPattern;
+import io.kvbridge.cli.memory.LocalBridge;
 import io.kvbridge.cli.memory.PoolBytes;
 import io.kvbridge.cli.memory.PoolBytes.Access;
 import io.kvbridge.cli.memory.Shuffle;
@@ -19,7 +19,7 @@ final class BenchPool {
     private final Lease lease;
     private final int[] positionOfSlot;
 
-    BenchPool(Node node, BenchJob job, boolean source) {
+    BenchPool(LocalBridge node, BenchJob job, boolean source) {
         this.job = job;
         int[] order = Shuffle.of(job.slots(), source ? 1 : 2);
         positionOfSlot = new int[order.length];
@@ -64,8 +64,8 @@ final class BenchPool {
         });
     }
 
-    private Content content(int slot, long patterned) {
+    private BlockPattern content(int slot, long patterned) {
         int position = positionOfSlot[slot];
-        return position < patterned ? Content.pattern(job.seed(), 0, position) : Content.MARKER;
+        return position < patterned ? BlockPattern.pattern(job.seed(), 0, position) : BlockPattern.MARKER;
     }
 }

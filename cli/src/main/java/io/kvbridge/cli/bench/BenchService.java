@@ -5,15 +5,15 @@ import io.kvbridge.Grant;
 import io.kvbridge.Options;
 import io.kvbridge.cli.console.Failure;
 import io.kvbridge.cli.console.Seconds;
-import io.kvbridge.cli.memory.Node;
-import io.kvbridge.cli.peer.Service;
+import io.kvbridge.cli.memory.LocalBridge;
+import io.kvbridge.cli.peer.RunningJob;
 import java.lang.management.ManagementFactory;
 import java.time.Duration;
 import java.util.concurrent.CompletionStage;
 import org.jspecify.annotations.Nullable;
 
 /** The server's side of {@code bench}: it owns the grant on its whole pool. */
-final class BenchService implements Service {
+final class BenchService implements RunningJob {
     /** Ends the last grant, and gives the ticket of a fresh one. */
     static final String GRANT = "grant";
 
@@ -29,7 +29,7 @@ final class BenchService implements Service {
     private final BenchPool pool;
     private @Nullable Grant grant;
 
-    BenchService(Node node, BenchJob job) {
+    BenchService(LocalBridge node, BenchJob job) {
         bridge = node.bridge();
         writes = job.writes();
         pool = new BenchPool(node, job, !writes);

@@ -10,7 +10,7 @@ public final class Failure extends RuntimeException {
     private static final long serialVersionUID = 1;
     private static final int FAILED = 1;
     private static final int USAGE = 2;
-    private static final int NOT_HERE = 3;
+    private static final int UNAVAILABLE = 3;
 
     private final int exitCode;
     private final String text;
@@ -28,14 +28,14 @@ public final class Failure extends RuntimeException {
         this.reason = reason;
     }
 
-    /** It ran and failed. */
+    /** The command ran and failed. */
     public static Failure failed(String cause) {
         return new Failure(FAILED, cause);
     }
 
-    /** An operation failed. A path that was asked for by name and does not reach the peer is "not here". */
+    /** An operation failed. If the required path does not reach the peer, that counts as unavailable. */
     public static Failure failed(String what, Outcome outcome) {
-        int exitCode = outcome.reason() == Reason.NO_PATH ? NOT_HERE : FAILED;
+        int exitCode = outcome.reason() == Reason.NO_PATH ? UNAVAILABLE : FAILED;
         String fix = outcome.reason() == Reason.UNAUTHENTICATED ? "; set the same KVBRIDGE_SECRET on both sides" : "";
         return new Failure(exitCode, what + ": " + outcome.reason() + ": " + outcome.detail() + fix, outcome.reason());
     }
@@ -45,9 +45,9 @@ public final class Failure extends RuntimeException {
         return new Failure(USAGE, cause);
     }
 
-    /** The path, device or profile asked for is not here. */
-    public static Failure notHere(String cause) {
-        return new Failure(NOT_HERE, cause);
+    /** The path, device or profile that was asked for is not available on this machine. */
+    public static Failure unavailable(String cause) {
+        return new Failure(UNAVAILABLE, cause);
     }
 
     /** Refuses bad input. */
@@ -61,7 +61,7 @@ public final class Failure extends RuntimeException {
     public static Failure of(Throwable thrown) {
         return switch (thrown) {
             case Failure failure -> failure;
-            case UnavailableException absent -> notHere(String.valueOf(absent.getMessage()));
+            case UnavailableException absent -> unavailable(String.valueOf(absent.getMessage()));
             case QuarantinedException held -> failed("quarantined: " + held.getMessage());
             default -> failed(thrown + " (--verbose shows where)");
         };
@@ -76,8 +76,8 @@ public final class Failure extends RuntimeException {
         return reason;
     }
 
-    public boolean isNotHere() {
-        return exitCode == NOT_HERE;
+    public boolean isUnavailable() {
+        return exitCode == UNAVAILABLE;
     }
 
     @Override
@@ -87,6 +87,6 @@ public final class Failure extends RuntimeException {
 
     /** The line for standard error. */
     public String line() {
-        return (isNotHere() ? "NOT_RUN_HARDWARE: " : "kvbridge: ") + Output.plain(text);
+        return (isUnavailable() ? "NOT_RUN_HARDWARE: " : "kvbridge: ") + Output.plain(text);
     }
 }

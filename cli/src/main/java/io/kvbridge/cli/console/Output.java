@@ -69,7 +69,7 @@ public final class Output {
         err.flush();
     }
 
-    /** Text from a user or a peer, made unable to break a line or to steer a terminal. */
+    /** Replaces line breaks and terminal control characters in text from a user or a peer. */
     public static String plain(String text) {
         return text.replaceAll("[\\p{Cc}\\p{Cf}\\p{Zl}\\p{Zp}]+", " ").strip();
     }

@@ -4,7 +4,7 @@ import java.io.Console;
 import java.io.PrintWriter;
 import java.util.Optional;
 
-/** One line on standard error that says how far a command is. Away from a terminal it shows nothing. */
+/** One line on standard error that says how far a command is. It shows nothing unless there is a terminal. */
 public final class Progress implements AutoCloseable {
     private static final String ERASE_LINE = "\r\033[K";
 

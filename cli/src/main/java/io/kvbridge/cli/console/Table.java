@@ -8,7 +8,7 @@ import java.util.stream.Stream;
 public final class Table {
     private final List<List<String>> rows = new ArrayList<>();
 
-    /** Adds a row. Its last cell may be as long as it likes without widening a column. */
+    /** Adds a row. Its last cell does not count toward the width of a column. */
     public Table row(String... cells) {
         rows.add(Stream.of(cells).map(Output::plain).toList());
         return this;

@@ -14,7 +14,7 @@ import java.util.stream.IntStream;
 /** How a model's cache fits the pools: each side's shards, and the longest chunk of a prompt that both can hold. */
 public final class CachePlan {
     /** Pools of tiny blocks are smaller than asked, so that their ids fit a modest heap. */
-    private static final int MOST_BLOCKS = 1 << 22;
+    private static final int MAX_BLOCKS = 1 << 22;
 
     private final HandoffJob job;
     private final CacheLayout layout;
@@ -52,7 +52,7 @@ public final class CachePlan {
                         + " is too small: the shortest prompt of this model needs " + (long) bytesOfLargerSide(1)
                         + " bytes");
         int fits = 1;
-        int most = Math.min(MOST_BLOCKS / mostRanks(), Integer.MAX_VALUE / job.blockTokens());
+        int most = Math.min(MAX_BLOCKS / mostRanks(), Integer.MAX_VALUE / job.blockTokens());
         while (fits < most) {
             int middle = (fits + most + 1) >>> 1;
             if (bytesOfLargerSide(middle) <= job.poolBytes()) {

@@ -2,10 +2,10 @@ package io.kvbridge.cli.handoff;
 
 import io.kvbridge.cli.console.Failure;
 import io.kvbridge.cli.input.ModelFile;
-import io.kvbridge.cli.memory.Node;
+import io.kvbridge.cli.memory.LocalBridge;
 import io.kvbridge.cli.memory.Placement;
 import io.kvbridge.cli.peer.Job;
-import io.kvbridge.cli.peer.Service;
+import io.kvbridge.cli.peer.RunningJob;
 import java.io.ByteArrayInputStream;
 import java.io.ByteArrayOutputStream;
 import java.io.IOException;
@@ -36,17 +36,17 @@ public record HandoffJob(
         implements Job {
     public static final String KIND = "handoff";
 
-    private static final int MOST_BLOCK_TOKENS = 65_536;
-    private static final int MOST_RANKS = 256;
-    private static final int MOST_PACKED_CHARS = 1_000_000;
+    private static final int MAX_BLOCK_TOKENS = 65_536;
+    private static final int MAX_RANKS = 256;
+    private static final int MAX_PACKED_CHARS = 1_000_000;
 
     public HandoffJob {
-        requireWithin("--block-tokens", blockTokens, MOST_BLOCK_TOKENS);
-        requireWithin("--prefill-tp", prefillRanks, MOST_RANKS);
-        requireWithin("--decode-tp", decodeRanks, MOST_RANKS);
+        requireWithin("--block-tokens", blockTokens, MAX_BLOCK_TOKENS);
+        requireWithin("--prefill-tp", prefillRanks, MAX_RANKS);
+        requireWithin("--decode-tp", decodeRanks, MAX_RANKS);
         requireWithin("--pool-bytes", poolBytes, 1L << 50);
         Failure.require(
-                packedConfig.length() <= MOST_PACKED_CHARS, "--model is too large to send to a peer, even compressed");
+                packedConfig.length() <= MAX_PACKED_CHARS, "--model is too large to send to a peer, even compressed");
     }
 
     private static void requireWithin(String option, long value, long most) {
@@ -67,7 +67,7 @@ public record HandoffJob(
     String config() {
         try (InputStream in =
                 new GZIPInputStream(new ByteArrayInputStream(Base64.getDecoder().decode(packedConfig)))) {
-            return new String(in.readNBytes(ModelFile.MOST_BYTES), StandardCharsets.UTF_8);
+            return new String(in.readNBytes(ModelFile.MAX_BYTES), StandardCharsets.UTF_8);
         } catch (IOException e) {
             throw Failure.usage("the model's config is damaged");
         }
@@ -89,7 +89,7 @@ public record HandoffJob(
     }
 
     @Override
-    public Service start(Node node) {
+    public RunningJob start(LocalBridge node) {
         return new HandoffService(new Side(node, new CachePlan(this), !writes));
     }
 }

@@ -6,7 +6,7 @@ import io.kvbridge.QuarantinedException;
 import io.kvbridge.Reason;
 import io.kvbridge.cli.console.Failure;
 import io.kvbridge.cli.memory.Placement;
-import io.kvbridge.cli.peer.Link;
+import io.kvbridge.cli.peer.PeerConnection;
 import java.time.Duration;
 import java.util.List;
 import java.util.Locale;
@@ -22,7 +22,7 @@ public final class HandoffRun {
     /** Until a request has shown the real rate, faults are aimed by this one. */
     private static final double GUESSED_GB_PER_SECOND = 1;
 
-    private final Link link;
+    private final PeerConnection link;
     private final CachePlan plan;
     private final Duration timeout;
     private final Sides sides;
@@ -30,7 +30,7 @@ public final class HandoffRun {
     private final RandomGenerator seeds = new SplittableRandom();
 
     /** Sets up both sides at once. */
-    public HandoffRun(Link link, CachePlan plan, Placement peerPlacement, Duration timeout) {
+    public HandoffRun(PeerConnection link, CachePlan plan, Placement peerPlacement, Duration timeout) {
         this.link = link;
         this.plan = plan;
         this.timeout = timeout;
@@ -57,7 +57,7 @@ public final class HandoffRun {
             progress.accept("checking the pools");
             sides.auditPeer();
         } catch (Failure e) {
-            if (e.isNotHere()) {
+            if (e.isUnavailable()) {
                 throw e;
             }
             giveUp(prompts.size(), e.reason(), e.getMessage());
@@ -138,7 +138,7 @@ public final class HandoffRun {
         if (ending.succeeded()) {
             score.failed(1, "FALSE_SUCCESS", "a request succeeded although its last layer was held back");
         } else if (ending.reason().equals(Reason.NO_PATH.name())) {
-            throw Failure.notHere("no path reaches the peer: " + ending.detail());
+            throw Failure.unavailable("no path reaches the peer: " + ending.detail());
         } else {
             score.hit(ending.reason(), hit.midCopy());
         }

@@ -2,13 +2,13 @@ package io.kvbridge.cli.handoff;
 
 import io.kvbridge.Options;
 import io.kvbridge.cli.console.Failure;
-import io.kvbridge.cli.peer.Service;
+import io.kvbridge.cli.peer.RunningJob;
 import java.time.Duration;
 import java.util.Map;
 import java.util.concurrent.CompletionStage;
 
 /** The server's side of {@code handoff}: prefill if the client reads, and decode if it writes. It owns the grants. */
-final class HandoffService implements Service {
+final class HandoffService implements RunningJob {
     static final String STAGE = "stage";
     static final String GRANT = "grant";
     static final String LANDED = "landed";

@@ -1,7 +1,7 @@
 package io.kvbridge.cli.handoff;
 
 import io.kvbridge.Pool;
-import io.kvbridge.cli.memory.Content;
+import io.kvbridge.cli.memory.BlockPattern;
 import io.kvbridge.cli.memory.PoolBytes;
 import io.kvbridge.cli.memory.PoolBytes.Access;
 import java.lang.foreign.MemorySegment;
@@ -141,12 +141,12 @@ final class MarkedPool {
     }
 
     private static long mark(MemorySegment block) {
-        Content.MARKER.write(block);
+        BlockPattern.MARKER.write(block);
         return 0;
     }
 
     private static long unmarked(MemorySegment block) {
-        return Content.MARKER.wrongBytes(block) == 0 ? 0 : 1;
+        return BlockPattern.MARKER.wrongBytes(block) == 0 ? 0 : 1;
     }
 
     private interface Visitor {

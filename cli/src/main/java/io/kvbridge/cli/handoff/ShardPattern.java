@@ -1,6 +1,6 @@
 package io.kvbridge.cli.handoff;
 
-import io.kvbridge.cli.memory.Content;
+import io.kvbridge.cli.memory.BlockPattern;
 import io.kvbridge.kv.LayerKind;
 import io.kvbridge.kv.Shard;
 import java.lang.foreign.MemorySegment;
@@ -30,14 +30,14 @@ final class ShardPattern {
     }
 
     void write(MemorySegment block, long seed, int plane, int position) {
-        Content content = Content.pattern(seed, firstPlane + plane, position);
+        BlockPattern content = BlockPattern.pattern(seed, firstPlane + plane, position);
         for (Run run : runs) {
             content.write(block, run.offset, run.length, run.wholeOffset);
         }
     }
 
     long wrongBytes(MemorySegment block, long seed, int plane, int position) {
-        Content content = Content.pattern(seed, firstPlane + plane, position);
+        BlockPattern content = BlockPattern.pattern(seed, firstPlane + plane, position);
         long wrong = 0;
         for (Run run : runs) {
             wrong += content.wrongBytes(block, run.offset, run.length, run.wholeOffset);

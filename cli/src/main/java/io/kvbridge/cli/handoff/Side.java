@@ -8,7 +8,7 @@ import io.kvbridge.Pool;
 import io.kvbridge.Reason;
 import io.kvbridge.Ticket;
 import io.kvbridge.cli.console.Failure;
-import io.kvbridge.cli.memory.Node;
+import io.kvbridge.cli.memory.LocalBridge;
 import io.kvbridge.cli.peer.Waits;
 import io.kvbridge.kv.Handoff;
 import io.kvbridge.kv.Shard;
@@ -38,7 +38,7 @@ final class Side {
     private final List<Rank> ranks = new ArrayList<>();
     private @Nullable Staged staged;
 
-    Side(Node node, CachePlan plan, boolean prefill) {
+    Side(LocalBridge node, CachePlan plan, boolean prefill) {
         this.plan = plan;
         this.prefill = prefill;
         try {

@@ -2,22 +2,22 @@ package io.kvbridge.cli.handoff;
 
 import io.kvbridge.Outcome;
 import io.kvbridge.cli.memory.Placement;
-import io.kvbridge.cli.peer.Link;
 import io.kvbridge.cli.peer.Peer;
+import io.kvbridge.cli.peer.PeerConnection;
 import java.time.Duration;
 import java.util.Map;
 
 /** Prefill and decode, one in this process and one in the peer, taken through a chunk's steps together. */
 final class Sides {
-    private final Link link;
+    private final PeerConnection link;
     private final HandoffJob peerJob;
     private final Side local;
     private Tally tally = Tally.CLEAN;
 
-    Sides(Link link, CachePlan plan, Placement peerPlacement) {
+    Sides(PeerConnection link, CachePlan plan, Placement peerPlacement) {
         this.link = link;
         peerJob = plan.job().on(peerPlacement);
-        Peer.Call<Boolean> started = link.peer().start(HandoffJob.KIND, peerJob);
+        Peer.PendingReply<Boolean> started = link.peer().start(HandoffJob.KIND, peerJob);
         local = new Side(link.node(), plan, plan.job().writes());
         started.await();
     }
@@ -31,7 +31,7 @@ final class Sides {
     }
 
     void stage(Chunk chunk) {
-        Peer.Call<Boolean> staged = link.peer().begin(HandoffService.STAGE, chunk, Boolean.class);
+        Peer.PendingReply<Boolean> staged = link.peer().begin(HandoffService.STAGE, chunk, Boolean.class);
         local.stage(chunk);
         staged.await();
     }
@@ -39,17 +39,19 @@ final class Sides {
     /** Has the peer grant the staged chunk. */
     Map<Integer, String> grant(Duration timeout) {
         return link.peer()
-                .askPromptly(HandoffService.GRANT, timeout.toNanos(), HandoffService.Tickets.class)
+                .callWithinTimeout(HandoffService.GRANT, timeout.toNanos(), HandoffService.Tickets.class)
                 .byRank();
     }
 
     Landed landed() {
-        return decodesHere() ? local.landed() : link.peer().askPromptly(HandoffService.LANDED, true, Landed.class);
+        return decodesHere()
+                ? local.landed()
+                : link.peer().callWithinTimeout(HandoffService.LANDED, true, Landed.class);
     }
 
     /** Concludes both sides at once, after this side's operation has settled. */
     Ending conclude(Outcome here) {
-        Peer.Call<Ending> there = beginToConcludePeer(here.succeeded());
+        Peer.PendingReply<Ending> there = beginToConcludePeer(here.succeeded());
         Ending mine = concludeHere();
         return together(mine, counted(there.await()));
     }
@@ -63,7 +65,7 @@ final class Sides {
         return together(mine, counted(beginToConcludePeer(mine.succeeded()).await()));
     }
 
-    private Peer.Call<Ending> beginToConcludePeer(boolean succeededHere) {
+    private Peer.PendingReply<Ending> beginToConcludePeer(boolean succeededHere) {
         return link.peer().begin(HandoffService.CONCLUDE, succeededHere, Ending.class);
     }
 

@@ -4,7 +4,7 @@ import io.kvbridge.Operation;
 import io.kvbridge.Options;
 import io.kvbridge.Outcome;
 import io.kvbridge.cli.console.Failure;
-import io.kvbridge.cli.peer.Link;
+import io.kvbridge.cli.peer.PeerConnection;
 import java.io.IOException;
 import java.time.Duration;
 import java.util.Map;
@@ -24,7 +24,7 @@ final class Striker {
     /** Time for the first bytes to land, on a busy machine too. */
     private static final Duration LEAD = Duration.ofSeconds(1);
 
-    private final Link link;
+    private final PeerConnection link;
     private final Sides sides;
     private final Fault fault;
     private final Duration timeout;
@@ -33,7 +33,7 @@ final class Striker {
     /** A request that a fault has ended. */
     record Hit(Ending ending, boolean midCopy) {}
 
-    Striker(Link link, Sides sides, Fault fault, Duration timeout, LongSupplier seeds) {
+    Striker(PeerConnection link, Sides sides, Fault fault, Duration timeout, LongSupplier seeds) {
         this.link = link;
         this.sides = sides;
         this.fault = fault;

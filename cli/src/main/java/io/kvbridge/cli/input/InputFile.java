@@ -7,6 +7,7 @@ import java.io.UncheckedIOException;
 import java.nio.file.AccessDeniedException;
 import java.nio.file.NoSuchFileException;
 import java.nio.file.Path;
+import java.util.Objects;
 import java.util.zip.ZipException;
 
 /** Turns whatever goes wrong while a user's file is read into one line that names the option, the file and the cause. */
@@ -24,7 +25,7 @@ final class InputFile {
         } catch (IOException e) {
             throw refusal(option, file, e);
         } catch (UncheckedIOException e) {
-            throw refusal(option, file, e.getCause() instanceof IOException cause ? cause : new IOException(e));
+            throw refusal(option, file, Objects.requireNonNull(e.getCause()));
         } catch (IllegalArgumentException e) {
             throw Failure.usage(option + " " + file + ": " + e.getMessage());
         }

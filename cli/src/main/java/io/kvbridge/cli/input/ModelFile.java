@@ -5,7 +5,7 @@ import java.nio.file.Path;
 
 /** A model's config: its text, which a peer needs too, and what it says. */
 public record ModelFile(String config, ModelGeometry geometry) {
-    public static final int MOST_BYTES = 16 << 20;
+    public static final int MAX_BYTES = 16 << 20;
 
     private static final String LLAMA_8B_SHAPE = """
             {"model_type": "llama", "num_hidden_layers": 32, "hidden_size": 4096, "num_attention_heads": 32,

@@ -16,7 +16,7 @@ import org.jspecify.annotations.Nullable;
 
 /** The prompt lengths of a workload, in tokens. */
 public final class Trace {
-    public static final int MOST_REQUESTS = 10_000_000;
+    public static final int MAX_REQUESTS = 10_000_000;
 
     private static final int HEAD_BYTES = 64 << 10;
     private static final Pattern GZIP = Pattern.compile("\\x1F\\x8B");

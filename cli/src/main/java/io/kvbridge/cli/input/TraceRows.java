@@ -40,9 +40,8 @@ final class TraceRows {
             skipped++;
             return;
         }
-        if (count == Trace.MOST_REQUESTS) {
-            throw new IllegalArgumentException(
-                    "it has more than " + Trace.MOST_REQUESTS + " requests; give --requests");
+        if (count == Trace.MAX_REQUESTS) {
+            throw new IllegalArgumentException("it has more than " + Trace.MAX_REQUESTS + " requests; give --requests");
         }
         lengths.add(tokens);
         count++;

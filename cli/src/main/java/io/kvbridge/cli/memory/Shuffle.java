@@ -3,7 +3,7 @@ package io.kvbridge.cli.memory;
 import java.util.SplittableRandom;
 import java.util.random.RandomGenerator;
 
-/** Block ids in no order, as a paged cache has them after some time in service. */
+/** Block ids in random order, as a paged cache has them after some time in service. */
 public final class Shuffle {
     private Shuffle() {}
 

@@ -1,6 +1,6 @@
 package io.kvbridge.cli.peer;
 
-import io.kvbridge.cli.memory.Node;
+import io.kvbridge.cli.memory.LocalBridge;
 
 /** What a client asks a server to set up. It comes off the wire, so its constructor checks every field. */
 public interface Job {
@@ -11,5 +11,5 @@ public interface Job {
     long heapBytes();
 
     /** Allocates the server's side. If it throws, it leaves nothing allocated. */
-    Service start(Node node);
+    RunningJob start(LocalBridge node);
 }

@@ -13,22 +13,22 @@ import tools.jackson.core.JacksonException;
 /** A client's session with a running {@code serve}. */
 public final class Peer implements AutoCloseable {
     private static final Duration PING_INTERVAL = Duration.ofSeconds(2);
-    private static final Duration PATIENCE_BETWEEN_PINGS = Duration.ofMillis(500);
+    private static final Duration WAIT_BETWEEN_PINGS = Duration.ofMillis(500);
     private static final Options GOODBYE = Options.within(Duration.ofSeconds(2));
 
     private final Bridge bridge;
     private final String address;
-    private final Options prompt;
+    private final Options withinTimeout;
     private final Thread pinger =
             Thread.ofPlatform().name("kvbridge-ping").daemon().unstarted(this::keepAlive);
     private final Thread onExit = new Thread(this::sayGoodbye, "kvbridge-goodbye");
     private String session = "";
-    private volatile boolean lost;
+    private volatile boolean skipGoodbye;
 
     private Peer(Bridge bridge, String address, Duration timeout) {
         this.bridge = bridge;
         this.address = address;
-        this.prompt = Options.within(timeout);
+        this.withinTimeout = Options.within(timeout);
     }
 
     /** Opens a session within the timeout, which then also bounds how long the peer may stay silent. */
@@ -36,7 +36,7 @@ public final class Peer implements AutoCloseable {
         Peer peer = new Peer(bridge, address, timeout);
         Request open;
         try {
-            open = peer.send(Message.OPEN, true, peer.prompt);
+            open = peer.send(Message.OPEN, true, peer.withinTimeout);
         } catch (IllegalArgumentException e) {
             throw Failure.usage("--peer: " + e.getMessage());
         }
@@ -47,7 +47,7 @@ public final class Peer implements AutoCloseable {
     }
 
     /** Has the server set up its side of a job, which takes a while. */
-    public Call<Boolean> start(String kind, Job job) {
+    public PendingReply<Boolean> start(String kind, Job job) {
         return begin(Message.START, new Message.Start(kind, Message.JSON.valueToTree(job)), Boolean.class);
     }
 
@@ -56,7 +56,7 @@ public final class Peer implements AutoCloseable {
     }
 
     /** Sends a message and returns at once, so that both sides can work. */
-    public <T> Call<T> begin(String verb, Object body, Class<T> reply) {
+    public <T> PendingReply<T> begin(String verb, Object body, Class<T> reply) {
         Request request = send(verb, body, Options.within(Seconds.LONGEST));
         return () -> {
             await(request);
@@ -64,11 +64,11 @@ public final class Peer implements AutoCloseable {
         };
     }
 
-    /** Waits for an operation with a far deadline, for as long as the peer answers a ping within the timeout. */
+    /** Waits for an operation that has a long deadline. Cancels it if the peer does not answer a ping in time. */
     public Outcome await(Operation operation) {
-        while (!Waits.within(operation.verdict(), PATIENCE_BETWEEN_PINGS)) {
+        while (!Waits.within(operation.verdict(), WAIT_BETWEEN_PINGS)) {
             try {
-                askPromptly(Message.PING, true, Boolean.class);
+                callWithinTimeout(Message.PING, true, Boolean.class);
             } catch (Failure e) {
                 operation.cancel();
                 throw e;
@@ -77,9 +77,9 @@ public final class Peer implements AutoCloseable {
         return operation.await();
     }
 
-    /** For a message that takes the server no time: the timeout bounds it. */
-    public <T> T askPromptly(String verb, Object body, Class<T> reply) {
-        return replyTo(send(verb, body, prompt), reply);
+    /** Sends a message that the server answers at once, and waits no longer than the timeout. */
+    public <T> T callWithinTimeout(String verb, Object body, Class<T> reply) {
+        return replyTo(send(verb, body, withinTimeout), reply);
     }
 
     public String address() {
@@ -94,7 +94,7 @@ public final class Peer implements AutoCloseable {
     private <T> T replyTo(Request request, Class<T> type) {
         Outcome outcome = request.await();
         if (!outcome.succeeded()) {
-            lost = true;
+            skipGoodbye = true;
             throw Failure.failed("the peer at " + address + " failed", outcome);
         }
         try {
@@ -103,7 +103,7 @@ public final class Peer implements AutoCloseable {
                 return Message.JSON.treeToValue(reply.body(), type);
             }
             String refusal = "the peer at " + address + " refused: " + reply.error();
-            throw reply.notHere() ? Failure.notHere(refusal) : Failure.failed(refusal);
+            throw reply.notHere() ? Failure.unavailable(refusal) : Failure.failed(refusal);
         } catch (JacksonException e) {
             throw Failure.failed("the peer at " + address + " is a bridge, but not a 'kvbridge serve' of this version");
         }
@@ -120,16 +120,16 @@ public final class Peer implements AutoCloseable {
         }
     }
 
-    /** Only a courtesy: the server frees the memory of a client that falls silent too. */
+    /** Lets the server free this client's memory now. Otherwise it does so once the pings stop. */
     private void sayGoodbye() {
-        if (!lost) {
+        if (!skipGoodbye) {
             send(Message.CLOSE, true, GOODBYE).await();
         }
     }
 
-    /** Says that the server will end with this session, so that nothing waits to tell it. */
-    public void abandon() {
-        lost = true;
+    /** Makes {@link #close} send nothing, for a server that is about to be killed. */
+    public void closeWithoutGoodbye() {
+        skipGoodbye = true;
     }
 
     @Override
@@ -144,8 +144,8 @@ public final class Peer implements AutoCloseable {
     }
 
     /** A message whose answer is still to come. */
-    public interface Call<T> {
-        /** Waits for the answer, for as long as the peer shows signs of life. */
+    public interface PendingReply<T> {
+        /** Waits for the answer, for as long as the peer answers pings. */
         T await();
     }
 }

@@ -23,7 +23,7 @@ public record SecondProcess(ChildJvm child, String address) {
 
     /** Returns once it listens. */
     public static SecondProcess start(JvmCommand serve) {
-        // Tuning must reach both sides to mean anything; agents and debuggers would fight over their ports and files.
+        // Pass on tuning flags, but not those of agents and debuggers, whose ports and files would clash.
         List<String> tuning = ManagementFactory.getRuntimeMXBean().getInputArguments().stream()
                 .filter(flag -> flag.startsWith("-XX:") || flag.startsWith("-Xm"))
                 .toList();
@@ -45,7 +45,7 @@ public record SecondProcess(ChildJvm child, String address) {
         }
     }
 
-    /** Reads to the end, since a native library that prints to a full pipe would stall. */
+    /** Reads all of the process's output. A native library that printed to a full pipe would stall. */
     private static void follow(ChildJvm child, CompletableFuture<String> address) {
         try (BufferedReader output = child.process().inputReader(StandardCharsets.UTF_8)) {
             for (String line = output.readLine(); line != null; line = output.readLine()) {

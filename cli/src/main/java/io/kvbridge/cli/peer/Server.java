@@ -4,7 +4,7 @@ import io.kvbridge.Settings;
 import io.kvbridge.cli.console.ByteSize;
 import io.kvbridge.cli.console.Failure;
 import io.kvbridge.cli.console.Output;
-import io.kvbridge.cli.memory.Node;
+import io.kvbridge.cli.memory.LocalBridge;
 import java.time.Duration;
 import java.util.Map;
 import java.util.Objects;
@@ -22,35 +22,35 @@ import org.slf4j.Logger;
 import org.slf4j.LoggerFactory;
 import tools.jackson.core.JacksonException;
 
-/** Answers clients. It bounds how many there are and the memory that they hold, and frees that of one who vanishes. */
+/** Answers clients, limits their number and their memory, and frees a silent client's memory. */
 public final class Server implements AutoCloseable {
-    /** A client that has said nothing for this many ticks has vanished. */
+    /** A client that sends nothing for this many ticks, of a second each, is dropped. */
     static final int SILENT_TICKS = 10;
 
-    static final int MOST_SESSIONS = 64;
+    static final int MAX_SESSIONS = 64;
     private static final Logger LOG = LoggerFactory.getLogger(Server.class);
 
     private final Map<String, Class<? extends Job>> kinds;
-    private final Budget budget;
+    private final MemoryBudget budget;
     private final Map<String, Session> sessions = new ConcurrentHashMap<>();
     private final ScheduledExecutorService clock = Executors.newSingleThreadScheduledExecutor(
             Thread.ofPlatform().name("kvbridge-serve").daemon().factory());
-    private final Node node;
+    private final LocalBridge node;
 
     /** Starts to listen. */
-    public Server(Settings settings, Map<String, Class<? extends Job>> kinds, Budget budget) {
+    public Server(Settings settings, Map<String, Class<? extends Job>> kinds, MemoryBudget budget) {
         this.kinds = kinds;
         this.budget = budget;
         // Jackson's first use is slow, and would otherwise count against the first client's timeout.
         Message.JSON.convertValue(
                 new Message(Message.VERSION, "", Message.PING, Message.JSON.createObjectNode()), Message.class);
-        this.node = new Node(settings.onRequest(this::answer));
+        this.node = new LocalBridge(settings.onRequest(this::answer));
     }
 
-    /** Starts to look for clients that have vanished. */
+    /** Starts to look for silent clients. */
     @SuppressWarnings("FutureReturnValueIgnored") // It runs until the clock is shut down.
     public void watchClients() {
-        // Ticks are counted, not time, so a server that was itself frozen does not blame its clients on waking.
+        // Count ticks rather than time. Otherwise a server that was itself frozen would drop every client on waking.
         clock.scheduleWithFixedDelay(this::tick, 1, 1, TimeUnit.SECONDS);
     }
 
@@ -61,7 +61,7 @@ public final class Server implements AutoCloseable {
     void tick() {
         sessions.forEach((id, session) -> {
             if (session.silentTicks.incrementAndGet() > SILENT_TICKS && sessions.remove(id, session)) {
-                LOG.info("A client has vanished; freeing its memory");
+                LOG.info("A client has gone silent; freeing its memory");
                 Thread.startVirtualThread(session::end);
             }
         });
@@ -85,7 +85,7 @@ public final class Server implements AutoCloseable {
 
     private static Message.Reply refusal(Failure failure) {
         LOG.info("Refused a client: {}", Output.plain(failure.getMessage()));
-        return new Message.Reply(failure.getMessage(), failure.isNotHere(), Message.JSON.createObjectNode());
+        return new Message.Reply(failure.getMessage(), failure.isUnavailable(), Message.JSON.createObjectNode());
     }
 
     private Object dispatch(String text) {
@@ -118,7 +118,7 @@ public final class Server implements AutoCloseable {
     }
 
     private synchronized String open() {
-        Failure.require(sessions.size() < MOST_SESSIONS, "it is busy with " + MOST_SESSIONS + " clients, its limit");
+        Failure.require(sessions.size() < MAX_SESSIONS, "it is busy with " + MAX_SESSIONS + " clients, its limit");
         String id = UUID.randomUUID().toString();
         sessions.put(id, new Session());
         return id;
@@ -127,15 +127,15 @@ public final class Server implements AutoCloseable {
     @Override
     public void close() {
         clock.shutdownNow();
-        // Each waits for its call in progress, which may be touching the memory that closing the bridge unmaps.
+        // Ending a session waits for its running call, which may be using memory that closing the bridge unmaps.
         sessions.values().forEach(Session::end);
         node.close();
     }
 
     /** One client: opened, then started, then ended. */
-    private final class Session implements Service.Body {
+    private final class Session implements RunningJob.Body {
         private final AtomicInteger silentTicks = new AtomicInteger();
-        private @Nullable Service service;
+        private @Nullable RunningJob service;
         private @Nullable Message current;
         private Runnable onRetired = () -> {};
         private boolean ended;
@@ -146,13 +146,13 @@ public final class Server implements AutoCloseable {
                 throw Failure.failed("a client starts one job, which is one of " + new TreeSet<>(kinds.keySet()));
             }
             Job job = Message.JSON.treeToValue(start.job(), kind);
-            Runnable refund = budget.reserve(job);
+            Runnable releaseBudget = budget.reserve(job);
             try {
                 service = job.start(node);
-                onRetired = refund;
+                onRetired = releaseBudget;
             } finally {
                 if (service == null) {
-                    refund.run();
+                    releaseBudget.run();
                 }
             }
             LOG.info("A client starts {} with {}", start.kind(), ByteSize.show(job.memoryBytes()));
@@ -173,7 +173,7 @@ public final class Server implements AutoCloseable {
 
         /** Quarantined memory stays counted against the limit, since it is still mapped. */
         synchronized CompletionStage<Void> end() {
-            Service ending = service;
+            RunningJob ending = service;
             service = null;
             ended = true;
             return ending == null

@@ -4,7 +4,7 @@ import java.time.Duration;
 import java.util.concurrent.CompletionStage;
 import java.util.concurrent.TimeUnit;
 
-/** Waits that give up without disturbing what they wait for. */
+/** Waits with a time limit, and does not cancel what it waits for. */
 public final class Waits {
     private Waits() {}
 

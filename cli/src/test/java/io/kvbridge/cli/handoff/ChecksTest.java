@@ -7,13 +7,13 @@ import static org.junit.jupiter.api.Assertions.assertTrue;
 import com.fasterxml.jackson.annotation.JsonCreator;
 import io.kvbridge.Pool;
 import io.kvbridge.Settings;
-import io.kvbridge.cli.memory.Node;
+import io.kvbridge.cli.memory.LocalBridge;
 import io.kvbridge.cli.memory.Placement;
-import io.kvbridge.cli.peer.Budget;
 import io.kvbridge.cli.peer.Job;
-import io.kvbridge.cli.peer.Link;
+import io.kvbridge.cli.peer.MemoryBudget;
+import io.kvbridge.cli.peer.PeerConnection;
+import io.kvbridge.cli.peer.RunningJob;
 import io.kvbridge.cli.peer.Server;
-import io.kvbridge.cli.peer.Service;
 import java.lang.foreign.MemorySegment;
 import java.lang.foreign.ValueLayout;
 import java.time.Duration;
@@ -36,8 +36,11 @@ class ChecksTest {
     private static volatile Runnable beforeGrant;
 
     private final Server server = new Server(
-            Settings.defaults().listen("127.0.0.1:0"), Map.of(HandoffJob.KIND, Watched.class), new Budget(1 << 30));
-    private final Link link = Link.to(new Node(Settings.defaults()), server.address(), PATIENCE, false);
+            Settings.defaults().listen("127.0.0.1:0"),
+            Map.of(HandoffJob.KIND, Watched.class),
+            new MemoryBudget(1 << 30));
+    private final PeerConnection link =
+            PeerConnection.to(new LocalBridge(Settings.defaults()), server.address(), PATIENCE, false);
     private HandoffRun run;
 
     /** The real job, with its side laid open. */
@@ -56,10 +59,10 @@ class ChecksTest {
         }
 
         @Override
-        public Service start(Node node) {
+        public RunningJob start(LocalBridge node) {
             served = new Side(node, new CachePlan(job), !job.writes());
-            Service real = new HandoffService(served);
-            return new Service() {
+            RunningJob real = new HandoffService(served);
+            return new RunningJob() {
                 @Override
                 public Object answer(String verb, Body body) {
                     if (verb.equals(HandoffService.GRANT)) {

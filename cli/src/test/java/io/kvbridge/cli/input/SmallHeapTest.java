@@ -49,7 +49,7 @@ class SmallHeapTest {
         trace("line 1 is over a limit", "{\"input_length\": \"", 200, _ -> MEBIBYTE, "\"}");
         trace("line 1 is over a limit", "{\"input_length\": ", 200, _ -> "1".repeat(1 << 20), "}");
         trace("at most 8 MiB", "input_length,prompt\n7,", 200, _ -> MEBIBYTE, "\n");
-        trace("10000000 requests", "input_length\n", Trace.MOST_REQUESTS, _ -> "4096\n", "");
+        trace("10000000 requests", "input_length\n", Trace.MAX_REQUESTS, _ -> "4096\n", "");
         readAll();
     }
 

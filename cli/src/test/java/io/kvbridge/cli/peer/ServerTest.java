@@ -11,7 +11,7 @@ import io.kvbridge.Settings;
 import io.kvbridge.Ticket;
 import io.kvbridge.cli.bench.BenchJob;
 import io.kvbridge.cli.console.Failure;
-import io.kvbridge.cli.memory.Node;
+import io.kvbridge.cli.memory.LocalBridge;
 import io.kvbridge.cli.memory.Placement;
 import java.time.Duration;
 import java.util.ArrayList;
@@ -26,10 +26,10 @@ import org.junit.jupiter.params.provider.CsvSource;
 class ServerTest {
     private static final Duration PATIENCE = Duration.ofSeconds(100);
 
-    private final Budget budget = new Budget(3 << 20);
+    private final MemoryBudget budget = new MemoryBudget(3 << 20);
     private final Server server =
             new Server(Settings.defaults().listen("127.0.0.1:0"), Map.of(BenchJob.KIND, BenchJob.class), budget);
-    private final Node client = new Node(Settings.defaults());
+    private final LocalBridge client = new LocalBridge(Settings.defaults());
     private final List<Peer> peers = new ArrayList<>();
 
     @AfterEach
@@ -78,7 +78,7 @@ class ServerTest {
         Peer peer = connect();
         start(peer, 1 << 20);
         Ticket ticket = Ticket.decode(peer.call("grant", true, String.class));
-        peer.abandon();
+        peer.closeWithoutGoodbye();
         peer.close();
         while (budget.reservedBytes() > 0) {
             server.tick();
@@ -98,14 +98,14 @@ class ServerTest {
         start(peer, 1 << 20);
         for (int tick = 0; tick < 3 * Server.SILENT_TICKS; tick++) {
             server.tick();
-            assertTrue(peer.askPromptly(Message.PING, true, Boolean.class));
+            assertTrue(peer.callWithinTimeout(Message.PING, true, Boolean.class));
         }
         assertEquals(1 << 20, budget.reservedBytes());
     }
 
     @Test
     void thereIsALimitOnClients() {
-        for (int client = 0; client < Server.MOST_SESSIONS; client++) {
+        for (int client = 0; client < Server.MAX_SESSIONS; client++) {
             connect();
         }
         assertRefused("busy with 64 clients", this::connect);

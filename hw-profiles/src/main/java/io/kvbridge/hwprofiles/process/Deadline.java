@@ -38,7 +38,7 @@ public final class Deadline {
         return nanos - other.nanos <= 0 ? this : other;
     }
 
-    /** Pauses before another look, and says whether there was time for one. */
+    /** Sleeps briefly between two polls. Returns false if the deadline had already passed. */
     public boolean pause() {
         long left = left().toNanos();
         LockSupport.parkNanos(Math.min(left, POLL_NANOS));

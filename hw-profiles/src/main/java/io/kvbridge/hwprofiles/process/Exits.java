@@ -7,7 +7,7 @@ import java.util.List;
 import java.util.Map;
 import java.util.Optional;
 
-/** Sees processes really exit. */
+/** Waits for proof that processes have exited. */
 public final class Exits {
     private Exits() {}
 

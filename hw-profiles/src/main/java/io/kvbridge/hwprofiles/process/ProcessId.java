@@ -1,4 +1,4 @@
 package io.kvbridge.hwprofiles.process;
 
-/** One process for all time: a pid alone may come to name another. The unit of {@code started} is the system's. */
+/** Identifies a process even after its pid is reused. The unit of {@code started} depends on the system. */
 public record ProcessId(long pid, long started) {}

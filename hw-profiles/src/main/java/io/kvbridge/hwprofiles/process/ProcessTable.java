@@ -9,7 +9,7 @@ public interface ProcessTable {
     /**
      * The process that runs under this pid now; empty if none does.
      *
-     * @throws IOException if that cannot be told, which is no proof of an exit
+     * @throws IOException if the look-up fails; the process may then still be running
      */
     Optional<ProcessId> at(long pid) throws IOException;
 

@@ -12,7 +12,7 @@ import tools.jackson.databind.DeserializationFeature;
 import tools.jackson.databind.JsonNode;
 import tools.jackson.databind.json.JsonMapper;
 
-/** The one JSON dialect of profiles, reports and workers' events: no repeated key, and no field left out. */
+/** Reads profiles, reports and workers' events strictly: a repeated key or a missing field is an error. */
 public final class Json {
     public static final JsonMapper MAPPER = JsonMapper.builder()
             .enable(StreamReadFeature.STRICT_DUPLICATE_DETECTION)

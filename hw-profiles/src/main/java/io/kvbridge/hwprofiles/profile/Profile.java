@@ -31,7 +31,7 @@ public record Profile(
     /**
      * The GPUs that the profile needs; a count of 0 means none.
      *
-     * @param identity for a key of {@code Gpu.identity()}, the words of which its value must have one
+     * @param identity maps keys of {@code Gpu.identity()} to words; the value must contain one of them
      */
     public record Gpus(String kind, int count, Map<String, List<String>> identity, long minMemoryMiB) {
         public static final Gpus NONE = new Gpus("none", 0, Map.of(), 0);

@@ -54,7 +54,7 @@ public final class ProfileReader {
     }
 
     private Profile profile(JsonNode root, String file) {
-        Fields own = new Fields(root, file, "");
+        ProfileFields own = new ProfileFields(root, file, "");
         if (own.whole("version", 1, Integer.MAX_VALUE) != VERSION) {
             throw own.wrong("version", VERSION + " for this release of kvbridge");
         }
@@ -71,10 +71,10 @@ public final class ProfileReader {
                 "slowMachine",
                 "suites",
                 "notProven");
-        Fields fields = new Fields(inherit(root, file), file, "");
+        ProfileFields fields = new ProfileFields(inherit(root, file), file, "");
         Profile.Gpus gpus = fields.has("gpus") ? gpus(fields.object("gpus")) : Profile.Gpus.NONE;
         Map<String, Suite> suites = new LinkedHashMap<>();
-        for (Fields entry : fields.objects("suites")) {
+        for (ProfileFields entry : fields.objects("suites")) {
             Suite suite = suite(entry, gpus);
             if (suite.name().equals("cleanup") || suites.put(suite.name(), suite) != null) {
                 throw entry.bad("name", "'" + suite.name() + "' is taken");
@@ -94,7 +94,7 @@ public final class ProfileReader {
     }
 
     private static JsonNode inherit(JsonNode root, String file) {
-        Fields own = new Fields(root, file, "");
+        ProfileFields own = new ProfileFields(root, file, "");
         if (!own.has("extends")) {
             return root;
         }
@@ -105,13 +105,13 @@ public final class ProfileReader {
         return ((ObjectNode) inherit(resource(parent), parent)).setAll((ObjectNode) root);
     }
 
-    private static Profile.Gpus gpus(Fields fields) {
+    private static Profile.Gpus gpus(ProfileFields fields) {
         fields.only("kind", "count", "identity", "minMemoryMiB");
         String kind = fields.text("kind");
         if (!List.of("cuda", "level-zero").contains(kind)) {
             throw fields.wrong("kind", "cuda or level-zero");
         }
-        Fields words = fields.object("identity");
+        ProfileFields words = fields.object("identity");
         Map<String, List<String>> identity = new TreeMap<>();
         words.names().forEach(key -> identity.put(key, words.texts(key)));
         if (identity.isEmpty() || identity.containsValue(List.of())) {
@@ -121,12 +121,12 @@ public final class ProfileReader {
                 kind, fields.whole("count", 1, 64), identity, fields.whole("minMemoryMiB", 0, Integer.MAX_VALUE, 0));
     }
 
-    private static Profile.Nics nics(Fields fields) {
+    private static Profile.Nics nics(ProfileFields fields) {
         fields.only("count", "software");
         return new Profile.Nics(fields.whole("count", 1, 64), fields.flag("software"));
     }
 
-    private Suite suite(Fields fields, Profile.Gpus gpus) {
+    private Suite suite(ProfileFields fields, Profile.Gpus gpus) {
         fields.only(
                 "name",
                 "path",
@@ -138,7 +138,7 @@ public final class ProfileReader {
                 "cases",
                 "speed",
                 "knownGaps");
-        Fields given = fields.object("options");
+        ProfileFields given = fields.object("options");
         Map<String, String> options = new TreeMap<>();
         given.names().forEach(key -> options.put(key, given.text(key)));
         Suite suite = new Suite(
@@ -156,7 +156,7 @@ public final class ProfileReader {
         return suite;
     }
 
-    private void check(Suite suite, Fields fields) {
+    private void check(Suite suite, ProfileFields fields) {
         if (!List.of("", "source", "destination").contains(suite.peer())) {
             throw fields.wrong("peer", "source or destination");
         }
@@ -183,14 +183,14 @@ public final class ProfileReader {
         }
     }
 
-    private static List<String> cases(Fields fields) {
+    private static List<String> cases(ProfileFields fields) {
         List<String> cases = new ArrayList<>();
         for (String name : fields.texts("cases")) {
             if (!name.startsWith("@")) {
                 cases.add(name);
                 continue;
             }
-            Fields lists = new Fields(resource("case-lists"), "case-lists", "");
+            ProfileFields lists = new ProfileFields(resource("case-lists"), "case-lists", "");
             if (!lists.has(name)) {
                 throw fields.bad(
                         "cases",
@@ -201,7 +201,7 @@ public final class ProfileReader {
         return cases;
     }
 
-    private static List<String> places(Fields fields, String side, Profile.Gpus gpus) {
+    private static List<String> places(ProfileFields fields, String side, Profile.Gpus gpus) {
         List<String> known = new ArrayList<>(List.of(Suite.HOST));
         IntStream.range(0, gpus.count()).forEach(index -> known.add(gpus.kind() + ":" + index));
         List<String> places = fields.has(side) ? fields.texts(side) : List.of(Suite.HOST);
@@ -211,7 +211,7 @@ public final class ProfileReader {
         return places;
     }
 
-    private static Suite.Floor floor(Fields fields) {
+    private static Suite.Floor floor(ProfileFields fields) {
         fields.only("blocks", "blockBytes", "baseline", "floor");
         int blocks = fields.whole("blocks", 1, 1 << 20);
         int blockBytes = fields.whole("blockBytes", 8, (int) Math.min(1 << 30, BATCH_LIMIT_BYTES / blocks));
@@ -221,12 +221,12 @@ public final class ProfileReader {
         return new Suite.Floor(blocks, blockBytes, fields.text("baseline"), fields.ratio("floor"));
     }
 
-    private static Suite.KnownGap gap(Fields fields) {
+    private static Suite.KnownGap gap(ProfileFields fields) {
         fields.only("name", "failsWith", "why");
         return new Suite.KnownGap(fields.text("name"), fields.text("failsWith"), fields.text("why"));
     }
 
-    private static String name(Fields fields) {
+    private static String name(ProfileFields fields) {
         if (!NAME.matcher(fields.text("name")).matches()) {
             throw fields.wrong("name", "up to 64 letters, digits, dots, dashes and underscores");
         }

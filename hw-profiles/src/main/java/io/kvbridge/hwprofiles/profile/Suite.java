@@ -10,7 +10,7 @@ import java.util.stream.Stream;
  * Cases that share a path and devices, and run in one worker.
  *
  * @param path the only path that the bridges may use
- * @param outcomePath what outcomes may name, which also tells staged from direct
+ * @param outcomePath the paths that outcomes may report, such as {@code rdma} or {@code rdma+staged}
  * @param sources where each source rank's memory lies: {@code host}, or a GPU such as {@code cuda:0}
  * @param peer the side that is on a second node, "source" or "destination"; empty if neither is
  */
@@ -46,7 +46,7 @@ public record Suite(
                 .toList();
     }
 
-    /** Whether one of these outcomes went the whole way as the suite says. */
+    /** Whether at least one outcome reports one of the paths that this suite expects. */
     public boolean isShownBy(Collection<String> outcomePaths) {
         return outcomePaths.stream().anyMatch(seen -> outcomePath.contains(unpacked(seen)));
     }

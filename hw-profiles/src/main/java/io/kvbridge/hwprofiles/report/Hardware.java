@@ -9,7 +9,7 @@ import java.util.Set;
 
 /** Compares what a probe found with what a profile needs. */
 public final class Hardware {
-    /** Less than any process that has a GPU open holds, and more than a driver's own use varies by. */
+    /** A driver's own use varies by less than this. A process with the GPU open holds more. */
     private static final long MEMORY_SLACK_BYTES = 64 << 20;
 
     private Hardware() {}
@@ -19,22 +19,22 @@ public final class Hardware {
      *
      * @param rehearsal accepts doubles and any model, since the results will count for nothing
      */
-    public static Optional<String> lacking(Profile profile, Machine machine, boolean rehearsal) {
+    public static Optional<String> missing(Profile profile, Machine machine, boolean rehearsal) {
         return gpus(profile.gpus(), machine, rehearsal)
                 .or(() -> rehearsal ? Optional.empty() : nics(profile.rdma(), machine))
                 .or(() -> paths(profile, machine, rehearsal));
     }
 
     /** The same for the second node, which must be another machine. */
-    public static Optional<String> peerLacking(Profile profile, Machine machine, Machine peer, boolean rehearsal) {
+    public static Optional<String> missingOnPeer(Profile profile, Machine machine, Machine peer, boolean rehearsal) {
         String boot = machine.environment().getOrDefault("bootId", "");
         if (!rehearsal && boot.equals(peer.environment().getOrDefault("bootId", ""))) {
             return Optional.of("the peer runs on this very machine, not on a second node");
         }
-        return lacking(profile, peer, rehearsal).map(why -> "on the peer node, " + why);
+        return missing(profile, peer, rehearsal).map(why -> "on the peer node, " + why);
     }
 
-    /** Describes the first GPU that has less memory free than before the run, or cannot show that it has not. */
+    /** Describes the first GPU whose free memory has fallen since before the run, or cannot be read. */
     public static Optional<String> unreleased(Machine before, Machine after) {
         if (after.gpus().size() < before.gpus().size()) {
             return Optional.of("a GPU cannot be opened any more: " + after.gpuProblem());

@@ -63,7 +63,7 @@ final class HtmlPage {
         String title = report.verdict() + ": " + report.profile() + (report.simulated() ? " (simulated)" : "");
         add("<title>%s - kvbridge qualify</title>\n", title);
         add("<header class=\"%s\"><h1>%s</h1><p>%s</p>\n", report.verdict(), title, report.reason());
-        add("<p>%s. Started %s, took %.0f s.</p>\n", report.tally(), report.startedAt(), report.seconds());
+        add("<p>%s. Started %s, took %.0f s.</p>\n", report.summary(), report.startedAt(), report.seconds());
         add(
                 "<p>Commit <code>%s</code><b>%s</b></p></header>\n<p>%s</p>\n",
                 report.commit(),

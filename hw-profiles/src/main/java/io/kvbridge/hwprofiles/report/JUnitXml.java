@@ -13,8 +13,7 @@ final class JUnitXml {
         StringBuilder cases = new StringBuilder();
         report.cases().forEach(result -> cases.append(testCase(report, result, element(result.status()))));
         report.knownGaps().forEach(result -> cases.append(testCase(report, result, "skipped")));
-        // A CI server shows a suite with only skipped cases, or with none, as green. The verdict's own case prevents
-        // that.
+        // A CI server shows a suite as green if all its cases are skipped, so the verdict gets a case too.
         boolean passed = report.verdict() == Status.PASS;
         CaseResult verdict = CaseResult.of("run/verdict", report.verdict(), report.verdict() + ": " + report.reason());
         if (!passed) {

@@ -11,7 +11,7 @@ import java.util.stream.Stream;
 
 /** Gives each case its status, and keeps the results of one run. */
 public final class Judge {
-    static final String RAN_ON_A_DOUBLE = "it ran on a test double, which is not hardware";
+    static final String RAN_ON_A_TEST_DOUBLE = "it ran on a test double, which is not hardware";
 
     private final boolean rehearsal;
     private final List<CaseResult> cases = new ArrayList<>();
@@ -27,11 +27,12 @@ public final class Judge {
         Optional<String> invalid = switch (ending) {
             case UNFINISHED -> Optional.of(detail);
             case SKIPPED -> Optional.of("skipped: " + detail);
-            case HELD, BROKE -> seen.simulated() && !rehearsal ? Optional.of(RAN_ON_A_DOUBLE) : Optional.empty();
+            case CHECKS_PASSED, CHECK_FAILED ->
+                seen.simulated() && !rehearsal ? Optional.of(RAN_ON_A_TEST_DOUBLE) : Optional.empty();
         };
-        Optional<String> failure = ending == Ending.BROKE
+        Optional<String> failure = ending == Ending.CHECK_FAILED
                 ? Optional.of(detail)
-                : wrongSubject(suite, seen).or(() -> rehearsal ? Optional.empty() : tooSlow(suite, name, seen));
+                : wrongPathOrDevice(suite, seen).or(() -> rehearsal ? Optional.empty() : tooSlow(suite, name, seen));
         Suite.KnownGap gap = suite.gapOf(name).orElse(null);
         Status status = Status.FAIL;
         List<CaseResult> list = cases;
@@ -39,10 +40,10 @@ public final class Judge {
         if (invalid.isPresent()) {
             text = invalid.get();
         } else if (gap == null) {
-            status = failure.isPresent() ? Status.FAIL : held();
-            text = failure.orElse(heldDetail(detail));
+            status = failure.isPresent() ? Status.FAIL : successStatus();
+            text = failure.orElse(successDetail(detail));
         } else if (failure.isEmpty()) {
-            text = "it is a known gap, yet it held: remove the gap from the profile";
+            text = "it is a known gap, yet it passed: remove the gap from the profile";
         } else if (failure.get().contains(gap.failsWith())) {
             list = knownGaps;
             text = gap.why() + " (" + failure.get() + ")";
@@ -58,8 +59,8 @@ public final class Judge {
     public CaseResult check(String name, Optional<String> failure) {
         CaseResult result = new CaseResult(
                 name,
-                failure.isPresent() ? Status.FAIL : held(),
-                failure.orElse(heldDetail("")),
+                failure.isPresent() ? Status.FAIL : successStatus(),
+                failure.orElse(successDetail("")),
                 0,
                 rehearsal ? Evidence.NONE.asSimulated() : Evidence.NONE);
         cases.add(result);
@@ -78,7 +79,7 @@ public final class Judge {
         return List.copyOf(knownGaps);
     }
 
-    static Optional<String> wrongSubject(Suite suite, Evidence evidence) {
+    static Optional<String> wrongPathOrDevice(Suite suite, Evidence evidence) {
         if (!suite.isShownBy(evidence.paths()) || !evidence.paths().stream().allMatch(suite::allows)) {
             String used = evidence.paths().isEmpty() ? "no path" : String.join(" and ", evidence.paths());
             return Optional.of("it used " + used + ", not " + String.join(" or ", suite.outcomePath()) + " alone");
@@ -102,11 +103,11 @@ public final class Judge {
                         floor.floor()));
     }
 
-    private Status held() {
+    private Status successStatus() {
         return rehearsal ? Status.NOT_RUN_HARDWARE : Status.PASS;
     }
 
-    private String heldDetail(String detail) {
-        return rehearsal ? "simulated: it held in a rehearsal, which qualifies nothing" : detail;
+    private String successDetail(String detail) {
+        return rehearsal ? "simulated: it passed in a rehearsal, which qualifies nothing" : detail;
     }
 }

@@ -3,7 +3,7 @@ package io.kvbridge.hwprofiles.report;
 import java.util.Arrays;
 import java.util.Locale;
 
-/** Keeps text text in XML and HTML. */
+/** Escapes text for XML and HTML. */
 final class Markup {
     private Markup() {}
 

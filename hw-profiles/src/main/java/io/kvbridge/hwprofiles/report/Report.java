@@ -9,7 +9,7 @@ import tools.jackson.core.JacksonException;
 import tools.jackson.databind.JsonNode;
 
 /**
- * The stored account of one run.
+ * The stored result of one run.
  *
  * @param reason one line on why the verdict is what it is
  * @param simulated whether it was a rehearsal, in which nothing passes
@@ -73,7 +73,7 @@ public record Report(
     }
 
     /** The counts, for people. */
-    public String tally() {
+    public String summary() {
         return count(Status.PASS) + " passed, " + count(Status.FAIL) + " failed, " + count(Status.NOT_RUN_HARDWARE)
                 + " not run on hardware, known gaps: " + knownGaps.size();
     }

@@ -5,12 +5,12 @@ import java.util.ArrayList;
 import java.util.List;
 import java.util.Optional;
 
-/** Decides whether a stored report vouches for one commit, its artifacts and one profile. */
+/** Decides whether a stored report shows a pass for one commit, its artifacts and one profile. */
 public final class ReportCheck {
     private ReportCheck() {}
 
     /**
-     * Every reason to refuse the report; none if it holds.
+     * Every reason to refuse the report; empty if it is accepted.
      *
      * @param whole whether {@code artifacts} is all that there is, so that the report may name no other
      */
@@ -31,9 +31,9 @@ public final class ReportCheck {
         if (report.simulated()) {
             objections.add("the run was simulated");
         } else if (report.verdict() == Status.PASS) {
-            Hardware.lacking(report.definition(), report.machine(), false)
+            Hardware.missing(report.definition(), report.machine(), false)
                     .or(() -> profile.needsPeer()
-                            ? Hardware.peerLacking(report.definition(), report.machine(), report.peer(), false)
+                            ? Hardware.missingOnPeer(report.definition(), report.machine(), report.peer(), false)
                             : Optional.empty())
                     .ifPresent(why -> objections.add("the recorded hardware does not fit the profile: " + why));
         }

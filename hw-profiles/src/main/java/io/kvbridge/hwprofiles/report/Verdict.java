@@ -11,7 +11,7 @@ import java.util.stream.Collectors;
 import java.util.stream.Stream;
 import org.jspecify.annotations.Nullable;
 
-/** The one place where a run can come to {@code PASS}. The runner and the gate both ask it. */
+/** Decides whether a run passes. {@code qualify} and {@code check-report} both use it. */
 public record Verdict(Status status, String reason) {
     public static Verdict of(Profile profile, List<CaseResult> cases, List<CaseResult> knownGaps) {
         List<CaseResult> failed = withStatus(cases, Status.FAIL);
@@ -65,7 +65,7 @@ public record Verdict(Status status, String reason) {
         return expected.stream().findFirst().map(name -> name + " has no result");
     }
 
-    /** A stored status is not taken at its word: the evidence must bear it out. */
+    /** Checks a stored {@code PASS} against the evidence that is stored with it. */
     private static Optional<String> objection(Suite suite, String name, @Nullable CaseResult passed) {
         boolean gap = suite.gapOf(name).isPresent();
         if (passed == null) {
@@ -75,9 +75,10 @@ public record Verdict(Status status, String reason) {
             return Optional.of("it is a known gap, but is counted as a pass");
         }
         if (passed.evidence().simulated()) {
-            return Optional.of(Judge.RAN_ON_A_DOUBLE);
+            return Optional.of(Judge.RAN_ON_A_TEST_DOUBLE);
         }
-        return Judge.wrongSubject(suite, passed.evidence()).or(() -> Judge.tooSlow(suite, name, passed.evidence()));
+        return Judge.wrongPathOrDevice(suite, passed.evidence())
+                .or(() -> Judge.tooSlow(suite, name, passed.evidence()));
     }
 
     private static List<CaseResult> withStatus(List<CaseResult> cases, Status status) {

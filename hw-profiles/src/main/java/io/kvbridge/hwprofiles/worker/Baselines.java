@@ -79,7 +79,7 @@ final class Baselines {
                 }
             }
         } catch (IOException closed) {
-            // Either the measurement is over, or the reader meets the end of the stream and says so.
+            // The measurement is over. If it is not, the reader reports the end of the stream.
         }
     }
 

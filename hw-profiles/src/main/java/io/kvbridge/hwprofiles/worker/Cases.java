@@ -12,7 +12,7 @@ import java.util.function.Consumer;
 public final class Cases implements Catalog {
     private static final Set<String> CONTRACT = Set.copyOf(io.kvbridge.conformance.Suite.names());
 
-    /** Whether the case holds only if the supervisor sees all its ranks exit. */
+    /** Whether the case passes only if the supervisor sees all its ranks exit. */
     public static boolean endsInExits(String name) {
         return name.equals(RankCases.CONTAINMENT);
     }
@@ -57,22 +57,22 @@ public final class Cases implements Catalog {
     }
 
     /** What runs each of a job's cases. Nothing has started yet. */
-    static Map<String, Performer> performers(Job job, Consumer<Event> events) {
-        Performer contract = new ContractCases(job);
-        Performer ranks = new RankCases(job, events);
-        Map<String, Performer> performers = new LinkedHashMap<>();
+    static Map<String, CaseRunner> runners(Job job, Consumer<Event> events) {
+        CaseRunner contract = new ConformanceCases(job);
+        CaseRunner ranks = new RankCases(job, events);
+        Map<String, CaseRunner> runners = new LinkedHashMap<>();
         for (String name : job.cases()) {
             String baseline =
                     job.ownSuite().floorOf(name).map(Suite.Floor::baseline).orElse("");
             if (SpeedCases.BASELINES.contains(baseline)) {
-                performers.put(name, new SpeedCases(job));
+                runners.put(name, new SpeedCases(job));
             } else if (baseline.equals(GpuCases.BASELINE) || GpuCases.isCheck(name)) {
-                performers.put(name, new GpuCases(job));
+                runners.put(name, new GpuCases(job));
             } else {
-                performers.put(name, CONTRACT.contains(name) ? contract : ranks);
+                runners.put(name, CONTRACT.contains(name) ? contract : ranks);
             }
         }
-        return performers;
+        return runners;
     }
 
     private static Optional<String> betweenBridges(Suite suite) {

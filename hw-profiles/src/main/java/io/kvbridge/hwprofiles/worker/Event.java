@@ -19,7 +19,7 @@ public sealed interface Event {
     /** The result of a probe; {@code peerArtifacts} is empty if there is no second node. */
     record Probed(Machine machine, Machine peer, List<Artifact> peerArtifacts) implements Event {}
 
-    /** The ranks of the current case, while they are alive. The case holds only if each is then seen to exit. */
+    /** The ranks of the current case, while they are alive. The case passes only if each is then seen to exit. */
     record Ranks(List<ProcessId> ranks) implements Event {}
 
     /** The end of a case. */

@@ -12,7 +12,7 @@ import java.util.List;
 import java.util.Optional;
 
 /** The checks and benchmarks that need the driver's own calls. */
-final class GpuCases implements Performer {
+final class GpuCases implements CaseRunner {
     static final String BASELINE = "gpu-copy";
     static final String PREFIX = "device.";
 
@@ -22,14 +22,14 @@ final class GpuCases implements Performer {
 
     private final Job job;
     private final Suite suite;
-    private final Place from;
-    private final Place to;
+    private final MemoryLocation from;
+    private final MemoryLocation to;
 
     GpuCases(Job job) {
         this.job = job;
         suite = job.ownSuite();
-        from = Place.of(suite.sources().getFirst());
-        to = Place.of(suite.destinations().getFirst());
+        from = MemoryLocation.of(suite.sources().getFirst());
+        to = MemoryLocation.of(suite.destinations().getFirst());
     }
 
     static boolean isCheck(String name) {
@@ -37,19 +37,19 @@ final class GpuCases implements Performer {
     }
 
     static Optional<String> refuseCheck(Suite suite, String name) {
-        Place from = Place.of(suite.sources().getFirst());
-        Place to = new Place(from.kind(), from.index() + (name.equals(ACROSS) ? 1 : 0));
+        MemoryLocation from = MemoryLocation.of(suite.sources().getFirst());
+        MemoryLocation to = new MemoryLocation(from.kind(), from.index() + (name.equals(ACROSS) ? 1 : 0));
         return Cases.unless(
                 suite.inOneProcess()
                         && !from.onHost()
-                        && to.equals(Place.of(suite.destinations().getFirst())),
+                        && to.equals(MemoryLocation.of(suite.destinations().getFirst())),
                 "needs the path '" + Suite.DEVICE + "', a GPU as its source, and "
                         + (name.equals(ACROSS) ? "the next" : "the same") + " GPU as its destination");
     }
 
     static Optional<String> refuseBenchmark(Suite suite, Suite.Floor floor) {
-        Place from = Place.of(suite.sources().getFirst());
-        Place to = Place.of(suite.destinations().getFirst());
+        MemoryLocation from = MemoryLocation.of(suite.sources().getFirst());
+        MemoryLocation to = MemoryLocation.of(suite.destinations().getFirst());
         boolean staging = suite.inOneProcess() && from.onHost() != to.onHost();
         boolean ipc = suite.path().equals(ipcPath(from)) && from.equals(to);
         return Cases.unless(
@@ -62,7 +62,7 @@ final class GpuCases implements Performer {
 
     @Override
     public Event.Finished run(String name) throws IOException {
-        Place gpu = from.onHost() ? to : from;
+        MemoryLocation gpu = from.onHost() ? to : from;
         // Open throughout, so that the check does not pay for making the driver's context again.
         try (Gpu opened = Gpu.open(gpu.kind(), gpu.index())) {
             Evidence seen = Evidence.of(
@@ -73,18 +73,18 @@ final class GpuCases implements Performer {
             if (isCheck(name)) {
                 Optional<String> skipped = DeviceChecks.run(gpu.kind(), gpu.index(), name.substring(PREFIX.length()));
                 return new Event.Finished(
-                        name, skipped.isPresent() ? Ending.SKIPPED : Ending.HELD, skipped.orElse(""), seen);
+                        name, skipped.isPresent() ? Ending.SKIPPED : Ending.CHECKS_PASSED, skipped.orElse(""), seen);
             }
             GpuBenchmarks.Result result = measure(gpu, suite.floorOf(name).orElseThrow(), opened.simulated());
             seen = seen.withSpeed(result.gbPerSecond(), result.plainGbPerSecond(), result.ratio());
-            return new Event.Finished(name, Ending.HELD, seen.speedAgainst(BASELINE), seen);
+            return new Event.Finished(name, Ending.CHECKS_PASSED, seen.speedAgainst(BASELINE), seen);
         }
     }
 
-    private GpuBenchmarks.Result measure(Place gpu, Suite.Floor floor, boolean simulated) throws IOException {
-        // A double's memory is the host's, and its speed means nothing.
+    private GpuBenchmarks.Result measure(MemoryLocation gpu, Suite.Floor floor, boolean simulated) throws IOException {
+        // A test double's memory is the host's, and its speed means nothing.
         long bytes = floor.blockBytes() * (job.rehearsal() && simulated ? FEWEST_BLOCKS : floor.blocks());
-        // The IPC benchmark requires its path of every copy, so it cannot end well on another.
+        // The IPC benchmark fails unless every copy uses this path.
         return suite.inOneProcess()
                 ? GpuBenchmarks.staging(gpu.kind(), gpu.index(), to.onHost(), floor.blockBytes(), bytes)
                 : GpuBenchmarks.ipc(
@@ -95,7 +95,7 @@ final class GpuCases implements Performer {
                         main -> JvmCommand.of(main).builder());
     }
 
-    private static String ipcPath(Place gpu) {
+    private static String ipcPath(MemoryLocation gpu) {
         return "local/" + gpu.kind() + "-ipc";
     }
 }

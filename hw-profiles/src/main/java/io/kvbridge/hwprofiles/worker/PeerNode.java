@@ -24,8 +24,8 @@ import java.util.List;
 import java.util.Map;
 
 /**
- * The second node of a run, and the calls that reach it. A caller can only name a suite of the node's own profile: a
- * path's options may name a library to load, so none is taken from the wire.
+ * The second node of a run, and the calls that reach it. A caller can only name a suite of the node's own profile. It
+ * cannot send options, because an option may name a library to load.
  */
 public final class PeerNode implements AutoCloseable {
     private static final String SECRET_VARIABLE = "KVBRIDGE_SECRET";
@@ -122,7 +122,7 @@ public final class PeerNode implements AutoCloseable {
     }
 
     private String startWorkerHost(Suite suite) throws IOException {
-        PeerHost workers = new PeerHost(Place.of(Suite.HOST).side(suite), secret());
+        PeerHost workers = new PeerHost(MemoryLocation.of(Suite.HOST).side(suite), secret());
         closers.push(workers::close);
         Bridge door = Bridge.start(
                 Settings.defaults().listen(host + ":0").secret(secret()).onRequest(workers));

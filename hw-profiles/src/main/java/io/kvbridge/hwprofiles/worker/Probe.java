@@ -81,7 +81,7 @@ public final class Probe {
         return facts;
     }
 
-    /** The kernel's own list, which no library can dress up. Only a software device has no bus device behind it. */
+    /** Asks the kernel, so a test double cannot affect the answer. A device that is on no bus is a software one. */
     static List<Machine.FoundNic> nics(Path classFolder) throws IOException {
         List<Machine.FoundNic> nics = new ArrayList<>();
         for (Path device : entries(classFolder)) {

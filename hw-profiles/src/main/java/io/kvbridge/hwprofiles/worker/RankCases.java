@@ -24,11 +24,11 @@ import java.util.function.BooleanSupplier;
 import java.util.function.Consumer;
 
 /** One request across several ranks a side, in which every destination rank reads a share from every source rank. */
-final class RankCases implements Performer {
+final class RankCases implements CaseRunner {
     static final String CONTAINMENT = "ranks.containment";
     static final List<String> NAMES = List.of("ranks.handoff", "ranks.cancel", "ranks.timeout", CONTAINMENT);
 
-    /** The destination prefers IPC and the source has it off, so the suite's own path must carry the bytes, and say so. */
+    /** IPC is on at the destination only. The copy must fall back to the suite's path, and report that path. */
     static final String FALLBACK = "ipc.falls-back";
 
     private static final int CONTAINED = 70;
@@ -45,7 +45,7 @@ final class RankCases implements Performer {
     private final Set<String> paths = new HashSet<>();
     private int seeds;
 
-    /** One side of a share. Its blocks get the marker the moment that they come back. */
+    /** One side of a share. Its blocks are filled with a marker as soon as they are released. */
     private record End(Rank rank, Lease lease, int marker, Operation operation, WorkerApi.Reuse reuse) {}
 
     private record Share(End from, End to) {}
@@ -63,7 +63,7 @@ final class RankCases implements Performer {
         String destinationPaths = suite.cases().contains(FALLBACK) ? "local" : suite.path();
         for (String place : suite.places().toList()) {
             String allowed = workers.size() < suite.sources().size() ? suite.path() : destinationPaths;
-            workers.add(Worker.start(allowed, Place.of(place).side(suite), secret, limit));
+            workers.add(Worker.start(allowed, MemoryLocation.of(place).side(suite), secret, limit));
         }
         for (Worker worker : workers.subList(0, suite.sources().size())) {
             sources.add(new Rank(
@@ -96,7 +96,7 @@ final class RankCases implements Performer {
                 default -> handOff(1);
             }
             reusable = !name.equals(CONTAINMENT);
-            return new Event.Finished(name, Ending.HELD, "", Evidence.of(paths, from, to, simulated));
+            return new Event.Finished(name, Ending.CHECKS_PASSED, "", Evidence.of(paths, from, to, simulated));
         } finally {
             if (!reusable) {
                 close();
@@ -150,7 +150,7 @@ final class RankCases implements Performer {
             rank.api.haltOnQuarantine(CONTAINED);
             rank.handle.valve().ignoreForce();
         }
-        // From the sources, since a destination may be gone before it could answer.
+        // Cancel at the sources, since a destination may exit before it could answer.
         shares.forEach(share -> share.from().operation().cancel());
         for (int i = 0; i < destinations.size(); i++) {
             Rank rank = destinations.get(i);
@@ -163,7 +163,7 @@ final class RankCases implements Performer {
         }
         shares.forEach(share -> settle(share.from(), Reason.CANCELLED));
         for (Rank rank : sources) {
-            // As an engine that has lost a rank does: at once, with no teardown that could wait for the dead.
+            // Kill them, as an engine does once it has lost a rank. A clean shutdown could wait for the dead ranks.
             rank.worker.kill();
         }
     }
@@ -179,7 +179,7 @@ final class RankCases implements Performer {
 
     private void checkNoLateWrite(List<Share> shares) {
         destinations.forEach(rank -> rank.handle.valve().open());
-        // Whatever was still on its way has landed once a later request has come through.
+        // Once a later request has completed, any late bytes of the first have arrived too.
         handOff(1);
         for (Share share : shares) {
             for (End end : List.of(share.from(), share.to())) {
@@ -240,7 +240,9 @@ final class RankCases implements Performer {
     }
 
     private static List<String> devices(List<Rank> ranks) {
-        return ranks.stream().map(rank -> Place.named(rank.api.device())).toList();
+        return ranks.stream()
+                .map(rank -> MemoryLocation.named(rank.api.device()))
+                .toList();
     }
 
     @Override

@@ -15,7 +15,7 @@ import java.util.function.ToDoubleFunction;
 import tools.jackson.databind.JsonNode;
 
 /** Runs {@code kvbridge bench}, which an operator can repeat by hand from the log, in turn with a baseline. */
-final class SpeedCases implements Performer {
+final class SpeedCases implements CaseRunner {
     static final List<String> BASELINES = List.of("socket", "memcpy", "one-host-run");
 
     private static final long POOL_BYTES = 256 << 20;
@@ -34,7 +34,7 @@ final class SpeedCases implements Performer {
     public Event.Finished run(String name) throws IOException, InterruptedException {
         Suite.Floor floor = suite.floorOf(name).orElseThrow();
         List<Evidence> rounds = new ArrayList<>(List.of(round(floor)));
-        // One round can meet a busy moment. Then the median of three decides, never the best.
+        // One round may be slow because the machine was busy. After a miss, the median of three rounds decides.
         while (!job.rehearsal() && rounds.getFirst().ratio() < floor.floor() && rounds.size() < ROUNDS_WHEN_SLOW) {
             rounds.add(round(floor));
         }
@@ -47,7 +47,7 @@ final class SpeedCases implements Performer {
                         median(rounds, Evidence::gbPerSecond),
                         median(rounds, Evidence::baselineGbPerSecond),
                         median(rounds, Evidence::ratio));
-        return new Event.Finished(name, Ending.HELD, seen.speedAgainst(floor.baseline()), seen);
+        return new Event.Finished(name, Ending.CHECKS_PASSED, seen.speedAgainst(floor.baseline()), seen);
     }
 
     private Evidence round(Suite.Floor floor) throws IOException, InterruptedException {
@@ -69,8 +69,8 @@ final class SpeedCases implements Performer {
     private Evidence bench(int blocks, long blockBytes, String source, String destination)
             throws IOException, InterruptedException {
         boolean pushes = suite.usesPeer() && !suite.peerIsSource();
-        Place own = Place.of(pushes ? source : destination);
-        Place other = Place.of(pushes ? destination : source);
+        MemoryLocation own = MemoryLocation.of(pushes ? source : destination);
+        MemoryLocation other = MemoryLocation.of(pushes ? destination : source);
         List<String> words = new ArrayList<>(List.of(
                 "bench",
                 "--json",

@@ -21,20 +21,20 @@ import java.util.concurrent.TimeoutException;
 public final class WorkerMain {
     private WorkerMain() {}
 
-    /** Takes the folder of its {@link Assignment}. */
+    /** Takes the folder of its {@link WorkerMailbox}. */
     public static void main(String[] arguments) throws IOException, InterruptedException {
-        Assignment assignment = new Assignment(Path.of(arguments[0]));
-        Job job = assignment.job();
+        WorkerMailbox mailbox = new WorkerMailbox(Path.of(arguments[0]));
+        Job job = mailbox.job();
         try {
             if (job.suite().isEmpty()) {
-                assignment.tell(beforeDeadline(job, () -> probe(job)));
+                mailbox.tell(beforeDeadline(job, () -> probe(job)));
             } else {
-                runCases(job, assignment);
+                runCases(job, mailbox);
             }
         } catch (ExecutionException | TimeoutException e) {
             e.printStackTrace(System.err);
             Throwable cause = e.getCause();
-            assignment.tell(new Event.Refused(
+            mailbox.tell(new Event.Refused(
                     cause == null
                             ? "its worker was not ready within " + job.profile().startupSeconds() + " s"
                             : describe(cause)));
@@ -52,34 +52,34 @@ public final class WorkerMain {
         return new Event.Probed(machine, peer.machine(), peer.artifacts());
     }
 
-    private static void runCases(Job job, Assignment assignment)
+    private static void runCases(Job job, WorkerMailbox mailbox)
             throws ExecutionException, TimeoutException, InterruptedException {
-        Map<String, Performer> performers = Cases.performers(job, assignment::tell);
-        Set<Performer> kinds = new LinkedHashSet<>(performers.values());
-        assignment.tell(beforeDeadline(job, () -> {
-            for (Performer performer : kinds) {
-                performer.start();
+        Map<String, CaseRunner> runners = Cases.runners(job, mailbox::tell);
+        Set<CaseRunner> kinds = new LinkedHashSet<>(runners.values());
+        mailbox.tell(beforeDeadline(job, () -> {
+            for (CaseRunner runner : kinds) {
+                runner.start();
             }
             return new Event.Ready();
         }));
         for (String name : job.cases()) {
-            Performer performer = Objects.requireNonNull(performers.remove(name));
-            assignment.tell(run(performer, name));
+            CaseRunner runner = Objects.requireNonNull(runners.remove(name));
+            mailbox.tell(run(runner, name));
             // Its processes end with its last case, so that none competes with a measurement.
-            if (!performers.containsValue(performer)) {
-                performer.close();
+            if (!runners.containsValue(runner)) {
+                runner.close();
             }
         }
     }
 
-    private static Event run(Performer performer, String name) throws InterruptedException {
+    private static Event run(CaseRunner runner, String name) throws InterruptedException {
         System.out.println("== " + name);
         Event.Finished end;
         try {
-            end = performer.run(name);
+            end = runner.run(name);
         } catch (IOException | RuntimeException | AssertionError e) {
             e.printStackTrace(System.err);
-            end = new Event.Finished(name, Ending.BROKE, describe(e), Evidence.NONE);
+            end = new Event.Finished(name, Ending.CHECK_FAILED, describe(e), Evidence.NONE);
         }
         System.out.println((end.ending() + " " + end.evidence().paths() + " " + end.detail()).strip());
         return end;

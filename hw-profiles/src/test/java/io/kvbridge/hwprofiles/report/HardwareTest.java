@@ -21,28 +21,28 @@ class HardwareTest {
 
     @Test
     void theRightGpusFit() {
-        assertEquals("", lacking(FIT));
+        assertEquals("", missing(FIT));
     }
 
     @ParameterizedTest
     @ValueSource(strings = {"NVIDIA H100 80GB HBM3", "NVIDIA GH200 480GB", "NVIDIA H2000"})
     void theWrongModelDoesNot(String name) {
-        assertTrue(lacking(machine(h200(0), gpu(1, name, 143_000, 1, false))).endsWith("', not H200"));
+        assertTrue(missing(machine(h200(0), gpu(1, name, 143_000, 1, false))).endsWith("', not H200"));
     }
 
     @Test
     void tooFewGpusDoNot() {
-        assertEquals("it needs 2 cuda GPUs and found 1: no such device", lacking(machine(h200(0))));
+        assertEquals("it needs 2 cuda GPUs and found 1: no such device", missing(machine(h200(0))));
     }
 
     @Test
     void oneGpuUnderTwoIndexesDoesNot() {
-        assertTrue(lacking(machine(h200(0), h200(0))).contains("not a GPU of its own"));
+        assertTrue(missing(machine(h200(0), h200(0))).contains("not a GPU of its own"));
     }
 
     @Test
     void aSliceOfTheRightModelDoesNot() {
-        assertTrue(lacking(machine(h200(0), gpu(1, "NVIDIA H200 MIG 1g.18gb", 18_000, 1, false)))
+        assertTrue(missing(machine(h200(0), gpu(1, "NVIDIA H200 MIG 1g.18gb", 18_000, 1, false)))
                 .contains("18000 MiB"));
     }
 
@@ -53,8 +53,8 @@ class HardwareTest {
                 Map.of(), FIT.gpus(), "", List.of(), List.of(new Machine.FoundPath("s", "tcp", true, "", true)));
 
         for (Machine machine : List.of(gpuDouble, pathDouble)) {
-            assertTrue(lacking(machine).endsWith("is a test double"));
-            assertEquals(Optional.empty(), Hardware.lacking(PROFILE, machine, true));
+            assertTrue(missing(machine).endsWith("is a test double"));
+            assertEquals(Optional.empty(), Hardware.missing(PROFILE, machine, true));
         }
     }
 
@@ -73,8 +73,8 @@ class HardwareTest {
     void thisMachineIsNoSecondNode() {
         Machine other = new Machine(Map.of("bootId", "second"), FIT.gpus(), "", List.of(), FIT.paths());
 
-        assertTrue(Hardware.peerLacking(PROFILE, FIT, FIT, false).isPresent());
-        assertEquals(Optional.empty(), Hardware.peerLacking(PROFILE, FIT, other, false));
+        assertTrue(Hardware.missingOnPeer(PROFILE, FIT, FIT, false).isPresent());
+        assertEquals(Optional.empty(), Hardware.missingOnPeer(PROFILE, FIT, other, false));
     }
 
     @Test
@@ -85,14 +85,14 @@ class HardwareTest {
         assertTrue(Hardware.unreleased(FIT, machine(h200(0))).isPresent());
     }
 
-    private static String lacking(Machine machine) {
-        return Hardware.lacking(PROFILE, machine, false).orElse("");
+    private static String missing(Machine machine) {
+        return Hardware.missing(PROFILE, machine, false).orElse("");
     }
 
     private static String lackingNic(Machine.FoundNic... nics) {
         Profile profile = new Profile(
                 "p", "", Profile.Gpus.NONE, new Profile.Nics(1, false), 1, 1, 1, false, List.of(), List.of());
-        return Hardware.lacking(profile, new Machine(Map.of(), List.of(), "", List.of(nics), List.of()), false)
+        return Hardware.missing(profile, new Machine(Map.of(), List.of(), "", List.of(nics), List.of()), false)
                 .orElse("");
     }
 }

@@ -42,7 +42,7 @@ class ReportTest {
         jars = Files.createDirectory(folder.resolve("lib"));
         Files.writeString(jars.resolve("core.jar"), "abc");
         Files.writeString(jars.resolve("tcp.jar"), "def");
-        passed = report(Ending.HELD);
+        passed = report(Ending.CHECKS_PASSED);
     }
 
     @Test
@@ -98,7 +98,7 @@ class ReportTest {
         assertTrue(objections(edited("/cases/1/evidence", "ratio", 0.4)).contains("too slow"));
         assertTrue(objections(edited("/machine/gpus/1", "simulated", true)).contains("does not fit"));
         assertTrue(objections(edited("", "simulated", true)).contains("simulated"));
-        assertTrue(objections(report(Ending.BROKE)).startsWith("the verdict is FAIL"));
+        assertTrue(objections(report(Ending.CHECK_FAILED)).startsWith("the verdict is FAIL"));
     }
 
     @ParameterizedTest
@@ -119,7 +119,7 @@ class ReportTest {
 
     @Test
     void thePageIsSelfContainedAndKeepsTextText() {
-        String page = HtmlPage.of(report(Ending.BROKE));
+        String page = HtmlPage.of(report(Ending.CHECK_FAILED));
 
         assertTrue(page.contains("<h1>FAIL: sample</h1>") && page.contains("<svg") && page.contains("16 × 4 KiB"));
         assertTrue(page.contains("&#60;script&#62;"));
@@ -130,7 +130,7 @@ class ReportTest {
 
     @Test
     void junitXmlParsesAndIsGreenOnlyForAPass() throws Exception {
-        Element failed = junit(report(Ending.BROKE));
+        Element failed = junit(report(Ending.CHECK_FAILED));
         Element failure = (Element) failed.getElementsByTagName("failure").item(0);
 
         assertEquals(RUDE.replace('\u001b', '\ufffd'), failure.getAttribute("message"));
@@ -167,7 +167,7 @@ class ReportTest {
     private Report report(Ending ending) {
         Judge judge = new Judge(false);
         judge.judge(SUITE, "a", ending, RUDE, 1, Samples.TCP);
-        judge.judge(SUITE, "speed-16x4096", Ending.HELD, "", 1, Samples.TCP.withSpeed(3, 4, 0.75));
+        judge.judge(SUITE, "speed-16x4096", Ending.CHECKS_PASSED, "", 1, Samples.TCP.withSpeed(3, 4, 0.75));
         List<CaseResult> cases = judge.cases(PROFILE.caseNames(), Status.PASS, "");
         Verdict verdict = Verdict.of(PROFILE, cases, List.of());
         return new Report(

@@ -30,14 +30,15 @@ class VerdictTest {
     void aCaseThatHeldOnItsPathAndDevicesPasses() {
         assertEquals(
                 Status.PASS,
-                after(ONE, Ending.HELD, "", Evidence.of(List.of("none", "tcp"), HOST, HOST, false))
+                after(ONE, Ending.CHECKS_PASSED, "", Evidence.of(List.of("none", "tcp"), HOST, HOST, false))
                         .status());
     }
 
     @ParameterizedTest
     @ValueSource(strings = {"rdma", "tcp,rdma", "tcp+staged", "none"})
     void aFallbackToAnotherPathFails(String path) {
-        assertFails("not tcp alone", after(ONE, Ending.HELD, "", Evidence.of(List.of(path), HOST, HOST, false)));
+        assertFails(
+                "not tcp alone", after(ONE, Ending.CHECKS_PASSED, "", Evidence.of(List.of(path), HOST, HOST, false)));
     }
 
     @ParameterizedTest
@@ -47,7 +48,7 @@ class VerdictTest {
                 "s", "tcp", List.of("tcp+staged"), HOST, HOST, Map.of(), "", List.of("a"), List.of(), List.of());
         assertEquals(
                 status,
-                after(staged, Ending.HELD, "", Evidence.of(List.of(paths), HOST, HOST, false))
+                after(staged, Ending.CHECKS_PASSED, "", Evidence.of(List.of(paths), HOST, HOST, false))
                         .status());
     }
 
@@ -55,12 +56,12 @@ class VerdictTest {
     void anotherDeviceFails() {
         assertFails(
                 "to [cuda:1]",
-                after(ONE, Ending.HELD, "", Evidence.of(List.of("tcp"), HOST, List.of("cuda:1"), false)));
+                after(ONE, Ending.CHECKS_PASSED, "", Evidence.of(List.of("tcp"), HOST, List.of("cuda:1"), false)));
     }
 
     @Test
     void aDoubleFails() {
-        assertFails("test double", after(ONE, Ending.HELD, "", TCP.asSimulated()));
+        assertFails("test double", after(ONE, Ending.CHECKS_PASSED, "", TCP.asSimulated()));
     }
 
     @Test
@@ -70,13 +71,13 @@ class VerdictTest {
 
     @Test
     void aMissingCaseFails() {
-        assertFails("s/b has no result", after(Samples.suite("a", "b"), Ending.HELD, "", TCP));
+        assertFails("s/b has no result", after(Samples.suite("a", "b"), Ending.CHECKS_PASSED, "", TCP));
     }
 
     @Test
     void aCaseThatIsReportedTwiceFails() {
-        judge.judge(ONE, "a", Ending.HELD, "", 0, TCP);
-        assertFails("twice", after(ONE, Ending.HELD, "", TCP));
+        judge.judge(ONE, "a", Ending.CHECKS_PASSED, "", 0, TCP);
+        assertFails("twice", after(ONE, Ending.CHECKS_PASSED, "", TCP));
     }
 
     @Test
@@ -90,36 +91,37 @@ class VerdictTest {
     void aMissedSpeedFloorFails(double ratio, Status status) {
         assertEquals(
                 status,
-                after(TIMED, Ending.HELD, "", TCP.withSpeed(1, 2, ratio)).status());
+                after(TIMED, Ending.CHECKS_PASSED, "", TCP.withSpeed(1, 2, ratio))
+                        .status());
     }
 
     @Test
     void aKnownGapIsShownApartAndIsNoPass() {
-        judge.judge(GAPPED, "gap", Ending.BROKE, "a late write", 0, TCP);
+        judge.judge(GAPPED, "gap", Ending.CHECK_FAILED, "a late write", 0, TCP);
 
         assertEquals(
                 "all 2 cases passed, apart from 1 known gaps",
-                after(GAPPED, Ending.HELD, "", TCP).reason());
+                after(GAPPED, Ending.CHECKS_PASSED, "", TCP).reason());
         assertEquals(Status.FAIL, judge.knownGaps().getFirst().status());
     }
 
     @ParameterizedTest
     @CsvSource({
-        "HELD, '', yet it held",
-        "BROKE, a wrong byte, another way",
+        "CHECKS_PASSED, '', yet it passed",
+        "CHECK_FAILED, a wrong byte, another way",
         "SKIPPED, late, skipped",
         "UNFINISHED, late, late"
     })
     void aKnownGapMustFailAsItSays(Ending ending, String detail, String reason) {
         judge.judge(GAPPED, "gap", ending, detail, 0, TCP);
-        assertFails(reason, after(GAPPED, Ending.HELD, "", TCP));
+        assertFails(reason, after(GAPPED, Ending.CHECKS_PASSED, "", TCP));
     }
 
     @Test
     void knownGapsAloneFail() {
         assertFails(
                 "no cases",
-                after(Samples.suite(List.of("gap"), List.of(), GAPPED.knownGaps()), Ending.BROKE, "late", TCP));
+                after(Samples.suite(List.of("gap"), List.of(), GAPPED.knownGaps()), Ending.CHECK_FAILED, "late", TCP));
     }
 
     @Test
@@ -129,10 +131,12 @@ class VerdictTest {
 
         assertEquals(
                 Status.NOT_RUN_HARDWARE,
-                rehearsal.judge(TIMED, "speed-1x8", Ending.HELD, "", 0, TCP).status());
+                rehearsal
+                        .judge(TIMED, "speed-1x8", Ending.CHECKS_PASSED, "", 0, TCP)
+                        .status());
         assertEquals(
                 Status.FAIL,
-                rehearsal.judge(ONE, "a", Ending.HELD, "", 0, fallback).status());
+                rehearsal.judge(ONE, "a", Ending.CHECKS_PASSED, "", 0, fallback).status());
     }
 
     private Verdict after(Suite suite, Ending ending, String detail, Evidence evidence) {

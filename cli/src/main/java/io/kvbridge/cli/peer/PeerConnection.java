@@ -1,6 +1,6 @@
 package io.kvbridge.cli.peer;
 
-import io.kvbridge.cli.memory.Node;
+import io.kvbridge.cli.memory.LocalBridge;
 import io.kvbridge.conformance.ChildJvm;
 import java.time.Duration;
 import java.util.Objects;
@@ -8,34 +8,35 @@ import java.util.function.Supplier;
 import org.jspecify.annotations.Nullable;
 
 /** This process's bridge and its session with the other side, which may be a second process of its own. */
-public final class Link implements AutoCloseable {
-    private final Node node;
+public final class PeerConnection implements AutoCloseable {
+    private final LocalBridge node;
     private final Duration timeout;
     private final boolean simulated;
     private @Nullable Supplier<SecondProcess> starter;
     private @Nullable ChildJvm child;
     private @Nullable Peer peer;
 
-    private Link(Node node, Duration timeout, boolean simulated) {
+    private PeerConnection(LocalBridge node, Duration timeout, boolean simulated) {
         this.node = node;
         this.timeout = timeout;
         this.simulated = simulated;
     }
 
-    public static Link to(Node node, String address, Duration timeout, boolean simulated) {
-        Link link = new Link(node, timeout, simulated);
+    public static PeerConnection to(LocalBridge node, String address, Duration timeout, boolean simulated) {
+        PeerConnection link = new PeerConnection(node, timeout, simulated);
         link.peer = Peer.connect(node.bridge(), address, timeout);
         return link;
     }
 
-    public static Link toOwn(Node node, Supplier<SecondProcess> starter, Duration timeout, boolean simulated) {
-        Link link = new Link(node, timeout, simulated);
+    public static PeerConnection toSecondProcess(
+            LocalBridge node, Supplier<SecondProcess> starter, Duration timeout, boolean simulated) {
+        PeerConnection link = new PeerConnection(node, timeout, simulated);
         link.starter = starter;
         link.restart();
         return link;
     }
 
-    public Node node() {
+    public LocalBridge node() {
         return node;
     }
 
@@ -43,7 +44,7 @@ public final class Link implements AutoCloseable {
         return Objects.requireNonNull(peer);
     }
 
-    /** The second process. A peer that the user named is never ours to signal. */
+    /** The second process. There is none with {@code --peer}, since a server that the user named must not be signalled. */
     public ChildJvm child() {
         return Objects.requireNonNull(child);
     }
@@ -60,7 +61,7 @@ public final class Link implements AutoCloseable {
         child = second.child();
         try {
             peer = Peer.connect(node.bridge(), second.address(), timeout);
-            peer.abandon();
+            peer.closeWithoutGoodbye();
         } catch (RuntimeException e) {
             second.child().kill();
             throw e;

@@ -3,7 +3,7 @@ package io.kvbridge.cli.peer;
 import java.util.concurrent.CompletionStage;
 
 /** The server's side of one client's job. The server makes one call at a time. */
-public interface Service {
+public interface RunningJob {
     /** Does what the client asks, and returns what to send back. It never waits for the client. */
     Object answer(String verb, Body body);
 

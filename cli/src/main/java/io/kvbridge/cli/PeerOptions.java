@@ -4,9 +4,9 @@ import io.kvbridge.cli.console.ByteSize;
 import io.kvbridge.cli.console.Choice;
 import io.kvbridge.cli.console.Failure;
 import io.kvbridge.cli.console.Seconds;
-import io.kvbridge.cli.memory.Node;
+import io.kvbridge.cli.memory.LocalBridge;
 import io.kvbridge.cli.memory.Placement;
-import io.kvbridge.cli.peer.Link;
+import io.kvbridge.cli.peer.PeerConnection;
 import io.kvbridge.cli.peer.SecondProcess;
 import io.kvbridge.conformance.JvmCommand;
 import java.time.Duration;
@@ -19,8 +19,8 @@ import org.jspecify.annotations.Nullable;
 import picocli.CommandLine.Mixin;
 import picocli.CommandLine.Option;
 
-/** The options that {@code handoff} and {@code bench} share: the other side, the way there, and the pools. */
-final class LinkOptions {
+/** The options that {@code handoff} and {@code bench} share: the peer, the transport and the pools. */
+final class PeerOptions {
     @Mixin
     private BridgeOptions bridge = new BridgeOptions();
 
@@ -71,7 +71,7 @@ final class LinkOptions {
             names = "--timeout",
             paramLabel = "SECONDS",
             converter = Seconds.class,
-            description = "Bounds connecting, and each request or copy (default: 30).")
+            description = "The time limit for connecting, and for each request or copy (default: 30).")
     private Duration timeout = Duration.ofSeconds(30);
 
     String mode() {
@@ -103,7 +103,7 @@ final class LinkOptions {
                 Objects.requireNonNullElse(peerDevice, device), Objects.requireNonNullElse(peerGpuIndex, gpuIndex));
     }
 
-    /** A result's path, with what it carried the bytes between. */
+    /** A result's path, with the mode and the kinds of memory. */
     String describe(String path, boolean simulated) {
         String memory =
                 placement().kind() + (peerDevice == null || peerDevice.equals(device) ? "" : " and " + peerDevice);
@@ -111,24 +111,25 @@ final class LinkOptions {
     }
 
     /** Checks that what was asked for is here, then starts or reaches the peer. */
-    Link open(long bytesPerSide, boolean verbose) {
+    PeerConnection open(long bytesPerSide, boolean verbose) {
         int sidesOnHost = (placement().onHost() ? 1 : 0)
                 + (peer == null && peerPlacement().onHost() ? 1 : 0);
         Failure.require(
-                sidesOnHost * bytesPerSide <= Node.hostBytes(),
+                sidesOnHost * bytesPerSide <= LocalBridge.hostBytes(),
                 "the pools need " + ByteSize.show(sidesOnHost * bytesPerSide) + ", and this machine has "
-                        + ByteSize.show(Node.hostBytes()) + "; lower --pool-bytes");
+                        + ByteSize.show(LocalBridge.hostBytes()) + "; lower --pool-bytes");
         boolean simulated = bridge.requireTransport();
-        // A second process of our own gets a secret too, or any user of this machine could be its client.
+        // The second process needs a secret too. Otherwise any user of this machine could be its client.
         Optional<String> secret = BridgeOptions.secret()
                 .or(() -> peer == null ? Optional.of(UUID.randomUUID().toString()) : Optional.empty());
-        Node node = new Node(secret.map(bridge.settings()::secret).orElseGet(bridge::settings));
+        LocalBridge node = new LocalBridge(secret.map(bridge.settings()::secret).orElseGet(bridge::settings));
         try {
             simulated |= node.simulated(placement());
             if (peer != null) {
-                return Link.to(node, peer, timeout, simulated);
+                return PeerConnection.to(node, peer, timeout, simulated);
             }
-            return Link.toOwn(node, () -> startSecondProcess(secret.orElseThrow(), verbose), timeout, simulated);
+            return PeerConnection.toSecondProcess(
+                    node, () -> startSecondProcess(secret.orElseThrow(), verbose), timeout, simulated);
         } catch (RuntimeException e) {
             node.close();
             throw e;

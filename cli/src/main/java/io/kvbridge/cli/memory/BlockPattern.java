@@ -5,24 +5,24 @@ import java.lang.foreign.ValueLayout;
 import java.nio.ByteOrder;
 
 /** What bytes should hold: a pattern that no other block shares, or the marker of a block that is free. */
-public final class Content {
+public final class BlockPattern {
     private static final ValueLayout.OfLong WORD = ValueLayout.JAVA_LONG_UNALIGNED.withOrder(ByteOrder.LITTLE_ENDIAN);
     private static final long ODD = 0x9E3779B97F4A7C15L;
 
     /** What a block is filled with when it comes back to its owner. */
-    public static final Content MARKER = new Content(0xA5A5A5A5A5A5A5A5L, 0);
+    public static final BlockPattern MARKER = new BlockPattern(0xA5A5A5A5A5A5A5A5L, 0);
 
     private final long firstWord;
     private final long step;
 
-    private Content(long firstWord, long step) {
+    private BlockPattern(long firstWord, long step) {
         this.firstWord = firstWord;
         this.step = step;
     }
 
     /** The pattern of one plane of one block. Each word also depends on its position, so a shifted run shows too. */
-    public static Content pattern(long seed, long plane, long block) {
-        return new Content(mix(mix(mix(seed) + plane) + block), ODD);
+    public static BlockPattern pattern(long seed, long plane, long block) {
+        return new BlockPattern(mix(mix(mix(seed) + plane) + block), ODD);
     }
 
     /** Fills {@code length} bytes of memory, from {@code at}, with this content's bytes from {@code position}. */

@@ -3,7 +3,7 @@ package io.kvbridge.hwprofiles.worker;
 import java.io.IOException;
 
 /** Runs one kind of case in a worker. */
-interface Performer extends AutoCloseable {
+interface CaseRunner extends AutoCloseable {
     /** Starts the processes that its cases share. */
     default void start() throws IOException {}
 

@@ -6,8 +6,8 @@ import static org.junit.jupiter.api.Assertions.assertTrue;
 import java.lang.foreign.MemorySegment;
 import org.junit.jupiter.api.Test;
 
-class ContentTest {
-    private final Content content = Content.pattern(1, 2, 3);
+class BlockPatternTest {
+    private final BlockPattern content = BlockPattern.pattern(1, 2, 3);
 
     @Test
     void aRunHoldsTheSameBytesAsThatPartOfTheWhole() {

@@ -3,24 +3,24 @@ package io.kvbridge.cli.peer;
 import io.kvbridge.cli.console.ByteSize;
 import io.kvbridge.cli.console.Failure;
 
-/** The memory that a server's clients may hold between them. */
-public final class Budget {
-    private final long mostBytes;
+/** The memory that all of a server's clients together may hold. */
+public final class MemoryBudget {
+    private final long maxBytes;
     private long bytes;
     private long freeHeapBytes = Runtime.getRuntime().maxMemory() / 4 * 3;
 
-    public Budget(long mostBytes) {
-        this.mostBytes = mostBytes;
+    public MemoryBudget(long maxBytes) {
+        this.maxBytes = maxBytes;
     }
 
-    /** Takes the job's share or refuses it, and returns what gives the share back. */
+    /** Reserves the job's memory, or refuses the job. Run the result to release the reservation. */
     synchronized Runnable reserve(Job job) {
         long wanted = job.memoryBytes();
         long heapWanted = job.heapBytes();
         Failure.require(
-                wanted <= mostBytes - bytes,
-                "the job needs " + ByteSize.show(wanted) + ", and " + ByteSize.show(mostBytes - bytes)
-                        + " of its --max-bytes " + ByteSize.show(mostBytes) + " is free; lower --pool-bytes");
+                wanted <= maxBytes - bytes,
+                "the job needs " + ByteSize.show(wanted) + ", and " + ByteSize.show(maxBytes - bytes)
+                        + " of its --max-bytes " + ByteSize.show(maxBytes) + " is free; lower --pool-bytes");
         Failure.require(
                 heapWanted <= freeHeapBytes,
                 "the job's blocks need " + ByteSize.show(heapWanted) + " of Java heap, and "

@@ -6,18 +6,18 @@ import java.util.List;
 import tools.jackson.databind.JsonNode;
 
 /** One JSON object of a profile. Every complaint names the file and the field. */
-final class Fields {
+final class ProfileFields {
     private final JsonNode node;
     private final String file;
     private final String prefix;
 
-    Fields(JsonNode node, String file, String prefix) {
+    ProfileFields(JsonNode node, String file, String prefix) {
         this.node = node;
         this.file = file;
         this.prefix = prefix;
     }
 
-    Fields only(String... known) {
+    ProfileFields only(String... known) {
         for (String name : names()) {
             if (!List.of(known).contains(name)) {
                 throw bad(name, "is an unknown field; the fields here are " + String.join(", ", known));
@@ -73,7 +73,7 @@ final class Fields {
         return value.doubleValue();
     }
 
-    /** A list of strings, for which one string may stand. It is empty if the field is absent. */
+    /** A list of strings, or a single string. It is empty if the field is absent. */
     List<String> texts(String name) {
         if (node.path(name).isString()) {
             return List.of(text(name));
@@ -89,20 +89,20 @@ final class Fields {
     }
 
     /** It has no fields if it is absent. */
-    Fields object(String name) {
+    ProfileFields object(String name) {
         if (has(name) && !node.get(name).isObject()) {
             throw wrong(name, "an object");
         }
-        return new Fields(node.path(name), file, prefix + name + ".");
+        return new ProfileFields(node.path(name), file, prefix + name + ".");
     }
 
-    List<Fields> objects(String name) {
-        List<Fields> objects = new ArrayList<>();
+    List<ProfileFields> objects(String name) {
+        List<ProfileFields> objects = new ArrayList<>();
         for (JsonNode item : items(name, "a list of objects")) {
             if (!item.isObject()) {
                 throw wrong(name, "a list of objects");
             }
-            objects.add(new Fields(item, file, prefix + name + "[" + objects.size() + "]."));
+            objects.add(new ProfileFields(item, file, prefix + name + "[" + objects.size() + "]."));
         }
         return objects;
     }

@@ -15,12 +15,12 @@ import java.util.HashMap;
 import java.util.Map;
 
 /** This process's bridge, and the GPUs that it has opened, which must outlive it. */
-public final class Node implements AutoCloseable {
+public final class LocalBridge implements AutoCloseable {
     private final Bridge bridge;
     private final Map<Placement, Gpu> gpus = new HashMap<>();
 
-    /** Starts a bridge; settings that it refuses, and a port that it cannot have, are the user's to fix. */
-    public Node(Settings settings) {
+    /** Starts a bridge. Bad settings and a port in use are usage errors. */
+    public LocalBridge(Settings settings) {
         try {
             bridge = Bridge.start(settings);
         } catch (UnavailableException e) {
@@ -60,7 +60,7 @@ public final class Node implements AutoCloseable {
             try {
                 return Gpu.open(placement.kind(), placement.index());
             } catch (UnavailableException e) {
-                throw Failure.notHere(placement.kind() + ": " + e.getMessage());
+                throw Failure.unavailable(placement.kind() + ": " + e.getMessage());
             }
         });
     }
@@ -68,7 +68,7 @@ public final class Node implements AutoCloseable {
     @Override
     public synchronized void close() {
         bridge.close();
-        // Without proof that its copies have stopped, a device's memory must stay until the process ends.
+        // An unhealthy bridge may still have copies running on a GPU, so the GPU stays open until the process ends.
         if (bridge.healthy()) {
             gpus.values().forEach(Gpu::close);
         }

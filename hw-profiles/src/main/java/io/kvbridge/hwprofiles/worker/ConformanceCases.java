@@ -12,13 +12,13 @@ import java.util.stream.Stream;
 import org.jspecify.annotations.Nullable;
 
 /** The cases of the conformance suite. */
-final class ContractCases implements Performer {
+final class ConformanceCases implements CaseRunner {
     private static final double SLOW_SIZE_SCALE = 1.0 / 16;
 
     private final Job job;
     private @Nullable Suite suite;
 
-    ContractCases(Job job) {
+    ConformanceCases(Job job) {
         this.job = job;
     }
 
@@ -34,15 +34,15 @@ final class ContractCases implements Performer {
     private Subject subject() throws IOException {
         var own = job.ownSuite();
         Subject subject = Subject.of(own.path())
-                .source(Place.of(own.sources().getFirst()).side(own))
-                .destination(Place.of(own.destinations().getFirst()).side(own))
+                .source(MemoryLocation.of(own.sources().getFirst()).side(own))
+                .destination(MemoryLocation.of(own.destinations().getFirst()).side(own))
                 .patience(job.patience())
                 .sizeScale(job.profile().slowMachine() || job.rehearsal() ? SLOW_SIZE_SCALE : 1);
         if (!own.usesPeer()) {
             return subject;
         }
         String address = PeerNode.hostWorkers(job);
-        // A subject's peer is its destination, until it is reversed.
+        // The second node is the destination unless the subject is reversed.
         return own.peerIsSource()
                 ? subject.reversed().peer(address, PeerNode.secret()).reversed()
                 : subject.peer(address, PeerNode.secret());
@@ -53,18 +53,19 @@ final class ContractCases implements Performer {
         Suite running = Objects.requireNonNull(suite);
         CaseResult result = running.run(name);
         CaseResult witness = result;
-        // A case that is over before a byte moves shows no path. A handoff by the same workers then speaks for it.
+        // A case that ends before a byte moves reports no path. Run a handoff on the same workers to learn it.
         if (result.status() == CaseResult.Status.PASS
                 && (!job.ownSuite().isShownBy(result.paths())
                         || result.devices().size() < 2)) {
             witness = running.start().check();
         }
         Ending ending = switch (result.status()) {
-            case PASS -> Ending.HELD;
-            case FAIL -> Ending.BROKE;
+            case PASS -> Ending.CHECKS_PASSED;
+            case FAIL -> Ending.CHECK_FAILED;
             case NOT_APPLICABLE, NOT_RUN_HARDWARE -> Ending.SKIPPED;
         };
-        List<String> devices = witness.devices().stream().map(Place::named).toList();
+        List<String> devices =
+                witness.devices().stream().map(MemoryLocation::named).toList();
         return new Event.Finished(
                 name,
                 ending,

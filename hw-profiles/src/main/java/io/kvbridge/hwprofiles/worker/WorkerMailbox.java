@@ -10,12 +10,12 @@ import java.nio.file.StandardOpenOption;
 import java.util.Optional;
 
 /** The folder through which a supervisor and one worker talk. */
-public final class Assignment {
+public final class WorkerMailbox {
     private final Path job;
     private final Path events;
     private int consumed;
 
-    public Assignment(Path folder) {
+    public WorkerMailbox(Path folder) {
         job = folder.resolve("job.json");
         events = folder.resolve("events");
     }

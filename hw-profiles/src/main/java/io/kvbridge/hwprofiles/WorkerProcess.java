@@ -2,10 +2,10 @@ package io.kvbridge.hwprofiles;
 
 import io.kvbridge.conformance.ChildJvm;
 import io.kvbridge.hwprofiles.process.Deadline;
-import io.kvbridge.hwprofiles.process.Family;
+import io.kvbridge.hwprofiles.process.StartedProcesses;
 import io.kvbridge.hwprofiles.report.Report;
-import io.kvbridge.hwprofiles.worker.Assignment;
 import io.kvbridge.hwprofiles.worker.Event;
+import io.kvbridge.hwprofiles.worker.WorkerMailbox;
 import java.io.IOException;
 import java.io.InputStream;
 import java.nio.charset.StandardCharsets;
@@ -17,12 +17,12 @@ import java.util.Optional;
 import java.util.function.BooleanSupplier;
 
 /** One worker process, as its supervisor sees it. */
-final class Supervised {
-    // Listing processes costs CPU that a speed case would miss.
-    private static final Duration FAMILY_INTERVAL = Duration.ofSeconds(2);
+final class WorkerProcess {
+    // Scan seldom, because listing processes takes CPU time from a speed case.
+    private static final Duration SCAN_INTERVAL = Duration.ofSeconds(2);
     private static final int KEPT_LOG_BYTES = 64 << 10;
 
-    /** The worker will say no more. The message completes "the case failed because". */
+    /** The worker will send no more events. The message completes "the case failed because". */
     static final class Lost extends Exception {
         private static final long serialVersionUID = 1;
 
@@ -37,17 +37,22 @@ final class Supervised {
 
     private final ChildJvm child;
     private final List<String> words;
-    private final Assignment assignment;
-    private final Family family;
+    private final WorkerMailbox mailbox;
+    private final StartedProcesses processes;
     private final Path log;
     private final BooleanSupplier cancelled;
-    private Deadline nextLook = Deadline.in(Duration.ZERO);
+    private Deadline nextScan = Deadline.in(Duration.ZERO);
     private String ending = "still running";
 
-    Supervised(ProcessBuilder command, Assignment assignment, Family family, Path log, BooleanSupplier cancelled)
+    WorkerProcess(
+            ProcessBuilder command,
+            WorkerMailbox mailbox,
+            StartedProcesses processes,
+            Path log,
+            BooleanSupplier cancelled)
             throws IOException {
-        this.assignment = assignment;
-        this.family = family;
+        this.mailbox = mailbox;
+        this.processes = processes;
         this.log = log;
         this.cancelled = cancelled;
         words = List.copyOf(command.command());
@@ -58,12 +63,12 @@ final class Supervised {
     Event next(Deadline deadline, String late) throws Lost, IOException {
         while (true) {
             boolean alive = child.process().isAlive();
-            Optional<Event> event = assignment.poll();
-            if (nextLook.passed() || event.isPresent()) {
-                family.note(child.process().toHandle());
-                nextLook = Deadline.in(FAMILY_INTERVAL);
+            Optional<Event> event = mailbox.poll();
+            if (nextScan.passed() || event.isPresent()) {
+                processes.track(child.process().toHandle());
+                nextScan = Deadline.in(SCAN_INTERVAL);
             }
-            // Ctrl-C reaches the worker's own children too, so what it says after that is not to be trusted.
+            // Ctrl-C reaches the worker's own children too, so its later results mean nothing.
             if (cancelled.getAsBoolean()) {
                 throw new Lost("cancelled");
             }
@@ -84,7 +89,7 @@ final class Supervised {
 
     /** Lets a worker that has done its job exit, and says what was wrong if it did not do so cleanly. */
     Optional<String> finish(Deadline deadline) {
-        family.note(child.process().toHandle());
+        processes.track(child.process().toHandle());
         while (child.process().isAlive()) {
             if (cancelled.getAsBoolean() || !deadline.pause()) {
                 kill();
@@ -96,15 +101,15 @@ final class Supervised {
         return code == 0 ? Optional.empty() : Optional.of("the worker of " + logName() + " exited with " + code);
     }
 
-    /** It does not wait: a process that is stuck in a driver may outlast SIGKILL, and the report must still be written. */
+    /** Does not wait for the exit. A process that is stuck in a driver may outlast SIGKILL, and the report must still be written. */
     void kill() {
-        family.note(child.process().toHandle());
+        processes.track(child.process().toHandle());
         ending =
                 child.process().isAlive() ? "killed" : "exit " + child.process().exitValue();
         child.process().destroyForcibly();
     }
 
-    Report.Command account() {
+    Report.Command toReport() {
         try (InputStream in = Files.newInputStream(log)) {
             long cut = Math.max(0, Files.size(log) - KEPT_LOG_BYTES);
             in.skipNBytes(cut);

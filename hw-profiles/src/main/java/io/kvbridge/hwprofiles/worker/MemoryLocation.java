@@ -5,12 +5,12 @@ import io.kvbridge.hwprofiles.profile.Suite;
 import java.util.Map;
 
 /** Where memory lies: a profile's {@code host} or {@code cuda:0}, taken apart. */
-record Place(String kind, int index) {
-    static Place of(String text) {
+record MemoryLocation(String kind, int index) {
+    static MemoryLocation of(String text) {
         int colon = text.indexOf(':');
         return colon < 0
-                ? new Place(text, 0)
-                : new Place(text.substring(0, colon), Integer.parseInt(text.substring(colon + 1)));
+                ? new MemoryLocation(text, 0)
+                : new MemoryLocation(text.substring(0, colon), Integer.parseInt(text.substring(colon + 1)));
     }
 
     boolean onHost() {

@@ -8,32 +8,32 @@ import java.util.Set;
 import java.util.stream.Stream;
 
 /** The processes that one run started, directly or not. They are the only ones that it ever kills. */
-public final class Family {
+public final class StartedProcesses {
     private final ProcessTable table;
     private final Set<ProcessId> members = new LinkedHashSet<>();
 
-    public Family(ProcessTable table) {
+    public StartedProcesses(ProcessTable table) {
         this.table = table;
     }
 
-    /** Notes a process and its descendants now, since an orphan can no longer be traced to it. */
-    public void note(ProcessHandle root) {
+    /** Records a process and its descendants. Call it often: once a parent exits, its children cannot be found. */
+    public void track(ProcessHandle root) {
         if (!root.isAlive()) {
             return;
         }
         for (ProcessHandle handle :
                 Stream.concat(Stream.of(root), root.descendants()).toList()) {
             try {
-                // The handle knows its own start time, so if it is alive afterwards the entry was its own.
+                // The pid may have been reused. If the handle is still alive after the look-up, it was not.
                 table.at(handle.pid()).filter(_ -> handle.isAlive()).ifPresent(members::add);
             } catch (IOException e) {
-                // It is ending, or will be tried again at the next look.
+                // The process is exiting. If it is not, the next scan finds it.
             }
         }
     }
 
-    /** Notes processes that a member says it has started. */
-    public void note(Collection<ProcessId> started) {
+    /** Records the processes that a worker reports having started. */
+    public void track(Collection<ProcessId> started) {
         members.addAll(started);
     }
 

@@ -8,12 +8,12 @@ import java.util.List;
  * One run, as the operator asked for it.
  *
  * @param peer the second node's address; empty if there is none
- * @param rehearsal runs on doubles and on any model, and lets nothing pass
+ * @param rehearsal accepts test doubles and any model of GPU; no case can then pass
  * @param only if not empty, runs just the cases whose names contain one of these, and fails the rest
  * @param dirty whether the code was built from a tree with uncommitted changes
  * @param command the main class of the {@code kvbridge} command, whose {@code bench} the speed cases run
  */
-public record Plan(
+public record RunRequest(
         Profile profile,
         Path out,
         String peer,
