@@ -107,7 +107,8 @@ final class QualifyCommand implements Callable<Integer> {
         if (!peer.isEmpty()) {
             Failure.require(profile.needsPeer(), "the profile " + profile.name() + " has no use for --peer");
             try {
-                var _ = Settings.defaults().advertise(peer).secret(PeerNode.secret());
+                // Only to check the form of the address, and that there is a secret.
+                var _ = Settings.defaults().listen(peer).secret(PeerNode.secret());
             } catch (IllegalArgumentException e) {
                 throw Failure.usage("--peer: " + e.getMessage());
             }

@@ -10,6 +10,7 @@ import java.io.IOException;
 import java.util.Map;
 import java.util.concurrent.Callable;
 import java.util.concurrent.CountDownLatch;
+import org.jspecify.annotations.Nullable;
 import picocli.CommandLine.Command;
 import picocli.CommandLine.Mixin;
 import picocli.CommandLine.Option;
@@ -29,8 +30,14 @@ final class QualifyPeerCommand implements Callable<Integer> {
             names = "--listen",
             required = true,
             paramLabel = "ADDRESS",
-            description = "HOST:PORT or [IPV6]:PORT, by the address that the other node dials; port 0 picks one.")
+            description = "HOST:PORT or [IPV6]:PORT; port 0 picks one.")
     private String listen = "";
+
+    @Option(
+            names = "--advertise",
+            paramLabel = "ADDRESS",
+            description = "The address at which the other node reaches this one, if --listen is a wildcard.")
+    private @Nullable String advertise;
 
     @Mixin
     private Output output = new Output();
@@ -41,7 +48,7 @@ final class QualifyPeerCommand implements Callable<Integer> {
         Failure.require(profile.needsPeer(), "the profile " + profile.name() + " has no use for a second node");
         PeerNode node;
         try {
-            node = new PeerNode(profile, listen, Main.class);
+            node = new PeerNode(profile, listen, advertise, Main.class);
         } catch (IOException | IllegalArgumentException e) {
             throw Failure.usage(String.valueOf(e.getMessage()));
         }

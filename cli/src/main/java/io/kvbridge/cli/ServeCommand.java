@@ -46,7 +46,9 @@ final class ServeCommand implements Callable<Integer> {
     @Option(
             names = "--advertise",
             paramLabel = "ADDRESS",
-            description = "The address that clients dial, if it is not the bound one. Port 0 is the bound port.")
+            description =
+                    "The address at which clients reach this server (default: --listen, with the host's name for a"
+                            + " wildcard). Port 0 stands for the listening port.")
     private @Nullable String advertise;
 
     @Option(

@@ -13,6 +13,9 @@ record Message(int version, String session, String verb, JsonNode body) {
     static final String PING = "ping";
     static final String CLOSE = "close";
 
+    /** A field beside those of a {@link Reply}: the address in the server's tickets. A 0.1.0 server leaves it out. */
+    static final String ADVERTISED = "advertised";
+
     static final JsonMapper JSON = JsonMapper.builder()
             .disable(DeserializationFeature.FAIL_ON_UNKNOWN_PROPERTIES)
             .enable(DeserializationFeature.FAIL_ON_NULL_CREATOR_PROPERTIES)

@@ -22,18 +22,19 @@ public final class Peer implements AutoCloseable {
     private final Thread pinger =
             Thread.ofPlatform().name("kvbridge-ping").daemon().unstarted(this::keepAlive);
     private final Thread onExit = new Thread(this::sayGoodbye, "kvbridge-goodbye");
-    private String session = "";
+    private String session;
     private volatile boolean skipGoodbye;
 
-    private Peer(Bridge bridge, String address, Duration timeout) {
+    private Peer(Bridge bridge, String address, Options withinTimeout, String session) {
         this.bridge = bridge;
         this.address = address;
-        this.withinTimeout = Options.within(timeout);
+        this.withinTimeout = withinTimeout;
+        this.session = session;
     }
 
     /** Opens a session within the timeout, which then also bounds how long the peer may stay silent. */
     public static Peer connect(Bridge bridge, String address, Duration timeout) {
-        Peer peer = new Peer(bridge, address, timeout);
+        Peer peer = new Peer(bridge, address, Options.within(timeout), "");
         Request open;
         try {
             open = peer.send(Message.OPEN, true, peer.withinTimeout);
@@ -43,7 +44,33 @@ public final class Peer implements AutoCloseable {
         peer.session = peer.replyTo(open, String.class);
         peer.pinger.start();
         Runtime.getRuntime().addShutdownHook(peer.onExit);
+        try {
+            peer.requireReachable(Message.JSON
+                    .readTree(open.reply().orElseThrow())
+                    .path(Message.ADVERTISED)
+                    .asString(address));
+        } catch (RuntimeException e) {
+            peer.close();
+            throw e;
+        }
         return peer;
+    }
+
+    /**
+     * Blocks travel through the address that the server advertises, which may not be the one in {@code --peer}. Pings
+     * this session there, so that another server at that address fails the check too.
+     */
+    private void requireReachable(String advertised) {
+        if (advertised.equals(address)) {
+            return;
+        }
+        try {
+            new Peer(bridge, advertised, withinTimeout, session).callWithinTimeout(Message.PING, true, Boolean.class);
+        } catch (Failure e) {
+            throw Failure.failed("the peer at " + address + " answers, but it advertises " + advertised
+                    + ", which does not lead to it from here. Restart it with --advertise " + address + ". ("
+                    + e.getMessage() + ")");
+        }
     }
 
     /** Has the server set up its side of a job, which takes a while. */

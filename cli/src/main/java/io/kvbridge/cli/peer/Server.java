@@ -21,6 +21,7 @@ import org.jspecify.annotations.Nullable;
 import org.slf4j.Logger;
 import org.slf4j.LoggerFactory;
 import tools.jackson.core.JacksonException;
+import tools.jackson.databind.node.ObjectNode;
 
 /** Answers clients, limits their number and their memory, and frees a silent client's memory. */
 public final class Server implements AutoCloseable {
@@ -80,7 +81,8 @@ public final class Server implements AutoCloseable {
             LOG.debug("A request failed", e);
             reply = refusal(Failure.of(e));
         }
-        return Message.JSON.writeValueAsString(reply);
+        ObjectNode fields = Message.JSON.valueToTree(reply);
+        return Message.JSON.writeValueAsString(fields.put(Message.ADVERTISED, address()));
     }
 
     private static Message.Reply refusal(Failure failure) {

@@ -13,6 +13,10 @@ import io.kvbridge.cli.bench.BenchJob;
 import io.kvbridge.cli.console.Failure;
 import io.kvbridge.cli.memory.LocalBridge;
 import io.kvbridge.cli.memory.Placement;
+import java.io.IOException;
+import java.net.InetAddress;
+import java.net.InetSocketAddress;
+import java.net.Socket;
 import java.time.Duration;
 import java.util.ArrayList;
 import java.util.List;
@@ -59,6 +63,33 @@ class ServerTest {
         Failure failure = assertThrows(Failure.class, action);
         assertEquals(1, failure.exitCode());
         assertTrue(failure.getMessage().contains(cause), failure.getMessage());
+    }
+
+    /** Connects to a new server through its real port, while it advertises another address. */
+    private void connectToOneThatAdvertises(String advertised) throws IOException {
+        // The port stays bound until the server has it, so that no other process can take it.
+        try (Socket reserved = new Socket()) {
+            reserved.setReuseAddress(true);
+            reserved.bind(new InetSocketAddress(InetAddress.getLoopbackAddress(), 0));
+            String real = "127.0.0.1:" + reserved.getLocalPort();
+            try (Server _ = new Server(Settings.defaults().listen(real).advertise(advertised), Map.of(), budget)) {
+                Peer.connect(client.bridge(), real, PATIENCE).close();
+            }
+        }
+    }
+
+    @Test
+    void anAdvertisedAddressThatDoesNotLeadToTheServerPointsToTheOption() throws IOException {
+        try (Socket deaf = new Socket()) {
+            deaf.bind(new InetSocketAddress(InetAddress.getLoopbackAddress(), 0));
+            for (String wrong : List.of("127.0.0.1:" + deaf.getLocalPort(), server.address())) {
+                assertRefused(
+                        "it advertises " + wrong
+                                + ", which does not lead to it from here. Restart it with --advertise 127.0.0.1:",
+                        () -> connectToOneThatAdvertises(wrong));
+            }
+        }
+        connectToOneThatAdvertises("localhost:0");
     }
 
     @Test

@@ -22,6 +22,7 @@ import java.util.ArrayDeque;
 import java.util.HashMap;
 import java.util.List;
 import java.util.Map;
+import org.jspecify.annotations.Nullable;
 
 /**
  * The second node of a run, and the calls that reach it. A caller can only name a suite of the node's own profile. It
@@ -42,13 +43,21 @@ public final class PeerNode implements AutoCloseable {
     private final Map<String, String> addresses = new HashMap<>();
     private final ArrayDeque<Runnable> closers = new ArrayDeque<>();
 
-    /** Listens on an address that the other node can dial. Its helpers listen on further ports of that host. */
-    public PeerNode(Profile profile, String listen, Class<?> command) throws IOException {
+    /**
+     * Starts to listen. The processes that it starts for a suite listen on further ports of the same host.
+     *
+     * @param advertise the address at which the other node reaches this one; null for the bridge's default
+     */
+    public PeerNode(Profile profile, String listen, @Nullable String advertise, Class<?> command) throws IOException {
         this.profile = profile;
         this.command = command.getName();
-        host = listen.substring(0, Math.max(0, listen.lastIndexOf(':')));
-        bridge =
-                Bridge.start(Settings.defaults().listen(listen).secret(secret()).onRequest(this::answer));
+        host = hostOf(listen);
+        Settings settings = Settings.defaults().listen(listen).secret(secret()).onRequest(this::answer);
+        bridge = Bridge.start(advertise == null ? settings : settings.advertise(advertise));
+    }
+
+    private static String hostOf(String address) {
+        return address.substring(0, Math.max(0, address.lastIndexOf(':')));
     }
 
     public String address() {
@@ -85,7 +94,7 @@ public final class PeerNode implements AutoCloseable {
     }
 
     private static String dialled(Job job, String address) {
-        return job.peer().substring(0, job.peer().lastIndexOf(':')) + address.substring(address.lastIndexOf(':'));
+        return hostOf(job.peer()) + address.substring(address.lastIndexOf(':'));
     }
 
     private static String call(Job job, String message) throws IOException {
@@ -131,8 +140,8 @@ public final class PeerNode implements AutoCloseable {
     }
 
     private String startServe(Suite suite) throws IOException {
-        ChildJvm child = ChildJvm.start(Job.kvbridge(command, suite, List.of("serve", "--listen=" + host + ":0"))
-                .builder());
+        List<String> serve = List.of("serve", "--listen=" + host + ":0", "--advertise=" + hostOf(address()) + ":0");
+        ChildJvm child = ChildJvm.start(Job.kvbridge(command, suite, serve).builder());
         closers.push(child::close);
         BufferedReader output = child.process().inputReader(StandardCharsets.UTF_8);
         for (String line = output.readLine(); line != null; line = output.readLine()) {
