@@ -48,7 +48,6 @@ final class Preload {
             "internal.wire.ChunkFormat",
             "internal.wire.FrameType",
             "internal.wire.Handshake$Awaiting",
-            "spi.ProcessIdentity",
             "spi.RawCopy",
             "spi.RunCopier",
             "spi.Runs");
