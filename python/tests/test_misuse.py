@@ -41,6 +41,7 @@ def calls(bridge):
         (pool.claim, [0]),
         (pool.block, 0, 0),
         (pool.dump, 0),
+        (pool.being_written, 0),
         (view.blocks, [0]),
         (view.planes, [0]),
         (view.bytes, 0, 1, 1, 1),

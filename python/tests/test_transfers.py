@@ -1,6 +1,7 @@
 import asyncio
 import gc
 import logging
+import math
 import pickle
 import queue
 import threading
@@ -103,6 +104,18 @@ def test_blocks_stay_held_until_the_grant_has_settled(owner: kb.Bridge) -> None:
     assert grant.poll().reason == "CANCELLED"
     lease.released.wait()
     assert pool.held_blocks == 0
+
+
+def test_a_drain_waits_for_an_unsettled_write_and_cancels_nothing(reader: kb.Bridge) -> None:
+    gate, destination = kb.Gate(), filled(reader, 2)
+    copy = reader.copy(filled(reader, 1).view.after(gate).blocks([0]), destination.view.blocks([1]))
+    assert not reader.drain(0.01)
+    assert [destination.pool.being_written(block) for block in range(2)] == [False, True]
+
+    gate.open()
+    assert reader.drain(math.inf)
+    assert copy.poll().succeeded
+    assert not destination.pool.being_written(1)
 
 
 def test_dropping_an_operation_does_not_cancel_it(owner: kb.Bridge, reader: kb.Bridge) -> None:

@@ -209,6 +209,10 @@ class Bridge(Closeable):
         """Every pool, lease, unsettled operation and link, for people. It holds no secret, ticket or block's bytes."""
         return take_text(api.bridge_dump(self))
 
+    def drain(self, timeout: float) -> bool:
+        """Waits until nothing is unsettled, and returns whether that came in time. Stop starting work first."""
+        return wait_for(Handle(api.bridge_drain(self, _arguments.nanos(timeout, "timeout")))) == SUCCEEDED
+
     def close(self) -> None:
         """Fails what is in flight, retires every pool, and waits. Python does this at exit too.
 

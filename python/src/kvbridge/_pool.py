@@ -153,6 +153,10 @@ class Pool(Closeable):
         """How many blocks at least one lease holds."""
         return api.pool_held_blocks(self)
 
+    def being_written(self, block: int) -> bool:
+        """Whether a write to the block has yet to settle: a transfer's, or one that the engine has declared."""
+        return bool(api.pool_being_written(self, _arguments.whole(block, "block")))
+
     def dump(self, block: int) -> str:
         """Who holds a block, and what they are waiting for."""
         return take_text(api.pool_dump(self, _arguments.whole(block, "block")))

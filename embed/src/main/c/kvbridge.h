@@ -117,6 +117,8 @@ typedef struct {
      */
     kvb_json (*bridge_statistics)(kvb_handle bridge);
     kvb_text (*bridge_dump)(kvb_handle bridge);
+    /* Succeeds once nothing is unsettled, and fails if that takes longer than this. It cancels and refuses nothing. */
+    kvb_pending (*bridge_drain)(kvb_handle bridge, int64_t nanos);
     /* Once this has succeeded, the host may free the memory of every pool. If it fails, some is in quarantine. */
     kvb_pending (*bridge_close)(kvb_handle bridge);
 
@@ -128,6 +130,8 @@ typedef struct {
     /* The memory stays the host's, and must stay mapped until pool_retire has settled or bridge_close has succeeded. */
     kvb_handle (*pool_adopt)(kvb_handle bridge, kvb_handle gpu, int64_t blocks, const kvb_plane *planes, int64_t count);
     int64_t (*pool_held_blocks)(kvb_handle pool);
+    /* Returns 1 if a write to the block has yet to settle. */
+    int64_t (*pool_being_written)(kvb_handle pool, int64_t block);
     kvb_text (*pool_dump)(kvb_handle pool, int64_t block);
     kvb_operation (*pool_retire)(kvb_handle pool);
     /* A lease on blocks that nothing holds; 0 if there are too few. */

@@ -6,6 +6,7 @@ import io.kvbridge.Series;
 import io.kvbridge.Settings;
 import io.kvbridge.Statistics;
 import java.io.IOException;
+import java.time.Duration;
 import java.util.HashMap;
 import java.util.List;
 import java.util.Map;
@@ -48,6 +49,12 @@ final class BridgeEntries {
 
     static long bridgeDump(long bridge) {
         return Handles.addText(bridge(bridge).dump());
+    }
+
+    static long bridgeDrain(long handle, long nanos) {
+        Bridge bridge = bridge(handle);
+        Duration timeout = Arguments.duration(nanos);
+        return Pending.addRunning("kvbridge-drain", () -> bridge.drain(timeout));
     }
 
     static long bridgeClose(long handle) {

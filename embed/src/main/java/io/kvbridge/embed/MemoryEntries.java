@@ -49,6 +49,10 @@ final class MemoryEntries {
         return pool(pool).heldBlocks();
     }
 
+    static long poolBeingWritten(long pool, long block) {
+        return Handles.get(pool, Pool.class).beingWritten(Arguments.toInt(block, "a block's id")) ? 1 : 0;
+    }
+
     static long poolDump(long pool, long block) {
         return Handles.addText(pool(pool).dump(Arguments.toInt(block, "a block's id")));
     }

@@ -41,8 +41,8 @@ final class Table {
     private static final String ENTRIES = """
             release take describe close
             wait_for cancel verdict queue_new queue_watch queue_take log_to
-            availability bridge_start bridge_healthy bridge_statistics bridge_dump bridge_close
-            gpu_open pool_allocate pool_adopt pool_held_blocks pool_dump pool_retire
+            availability bridge_start bridge_healthy bridge_statistics bridge_dump bridge_drain bridge_close
+            gpu_open pool_allocate pool_adopt pool_held_blocks pool_being_written pool_dump pool_retire
             pool_lease pool_claim lease_blocks lease_view lease_writing lease_released
             slice_blocks slice_block_range slice_planes slice_plane_range slice_bytes view_after
             gate_new gate_open gate_fail gate_after_stream gate_after_event
