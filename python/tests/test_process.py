@@ -269,3 +269,11 @@ def test_a_jvm_that_cannot_start_raises_each_time(tmp_path: Path) -> None:
     )
     assert (ran.returncode, ran.stdout) == (0, "True\nTrue\n")
     assert "NoSuchFlag" in ran.stderr
+
+
+def test_warming_up_loads_the_code_of_every_host_path(tmp_path: Path) -> None:
+    ran = run_python(tmp_path, "kb.warm_up()", KVBRIDGE_JAVA_OPTIONS="-Xlog:class+load:file=loaded")
+    assert (ran.returncode, ran.stderr) == (0, "")
+    loaded = (tmp_path / "loaded").read_text()
+    for name in ("TcpPipe", "RingPipe", "PullReceiver"):
+        assert f".{name} " in loaded

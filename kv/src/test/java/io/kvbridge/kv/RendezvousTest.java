@@ -18,6 +18,7 @@ import io.kvbridge.Operation;
 import io.kvbridge.Reason;
 import java.io.IOException;
 import java.time.Duration;
+import java.util.Set;
 import java.util.concurrent.CompletableFuture;
 import org.junit.jupiter.api.AfterEach;
 import org.junit.jupiter.api.BeforeEach;
@@ -314,6 +315,11 @@ class RendezvousTest {
         assertRefused("16 to 128 letters", () -> PromptKey.of("short", new int[0]));
         assertRefused("16 to 128 letters", () -> PromptKey.of(key.name() + "\n", new int[0]));
         assertFalse((key + " " + remote + " " + park(PATIENCE)).contains(key.name()));
+    }
+
+    @Test
+    void warmingUpSkipsThePathsThatAreNotInstalled() throws IOException {
+        assertEquals(Set.of("tcp"), WarmUp.run());
     }
 
     @Test
