@@ -68,6 +68,15 @@ public final class NativeLibrary {
         return library;
     }
 
+    /** Loads a library, if there is one, and binds its calls now, so that a later one cannot take them over. */
+    public static void bindIfPresent(String file) {
+        try {
+            DynamicLinker.open(file);
+        } catch (IOException absent) {
+            // Then nothing can load it later either.
+        }
+    }
+
     public Path file() {
         return file;
     }

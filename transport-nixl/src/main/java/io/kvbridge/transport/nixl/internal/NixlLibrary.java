@@ -45,7 +45,7 @@ final class NixlLibrary {
         }
         NativeLibrary library;
         try {
-            library = file.isEmpty() ? search() : NativeLibrary.load(nixl_h.class, file, Set.of(), FIX);
+            library = file.isEmpty() ? search() : open(file);
             if (file.contains("/") && !Files.isSameFile(Path.of(file), library.file())) {
                 throw new UnavailableException(
                         "this JVM has already loaded " + library.file() + ", and cannot also use " + file);
@@ -62,11 +62,19 @@ final class NixlLibrary {
 
     private static NativeLibrary search() throws IOException {
         try {
-            return NativeLibrary.load(nixl_h.class, FILE, Set.of(), FIX);
+            return open(FILE);
         } catch (MissingLibraryException e) {
-            return NativeLibrary.load(
-                    nixl_h.class, Wheels.find().orElseThrow(() -> e).toString(), Set.of(), FIX);
+            return open(Wheels.find().orElseThrow(() -> e).toString());
         }
+    }
+
+    private static NativeLibrary open(String file) throws IOException {
+        if (Wheels.holds(file)) {
+            // UCX makes the wheel's own libibverbs and libnl global, and then may load the system's too. Those would
+            // bind to the wheel's functions, and crash the process as it exits.
+            NativeLibrary.bindIfPresent("libibverbs.so.1");
+        }
+        return NativeLibrary.load(nixl_h.class, file, Set.of(), FIX);
     }
 
     /** Asks first, so that the message can name both modules that need it. */

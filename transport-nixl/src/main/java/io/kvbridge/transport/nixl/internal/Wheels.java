@@ -23,6 +23,10 @@ final class Wheels {
 
     private Wheels() {}
 
+    static boolean holds(String file) {
+        return LOADED.matcher(file).find();
+    }
+
     /** The wheel that this process has imported; otherwise that of the first Python environment to have one. */
     static Optional<Path> find() throws IOException {
         Matcher loaded = LOADED.matcher(Files.readString(Path.of("/proc/self/maps"), StandardCharsets.ISO_8859_1));

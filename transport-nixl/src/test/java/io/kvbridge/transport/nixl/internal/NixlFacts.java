@@ -132,14 +132,14 @@ abstract class NixlFacts {
     }
 
     @Test
-    void everyErrorHasTheSameStatus() throws Exception {
-        assertStatusIsMinusTwo(() -> request(source.address() + PlainProcess.BYTES - 1));
-        assertStatusIsMinusTwo(() -> agent.unload("nobody"));
-        assertStatusIsMinusTwo(() -> Notifications.send(agent, "nobody", new byte[1]));
-        assertStatusIsMinusTwo(() -> agent.load(SOURCE, new byte[100]));
+    void eachMisuseIsAnErrorAndNoCrash() throws Exception {
+        assertRefused(() -> request(source.address() + PlainProcess.BYTES - 1));
+        assertRefused(() -> agent.unload("nobody"));
+        assertRefused(() -> Notifications.send(agent, "nobody", new byte[1]));
+        assertRefused(() -> agent.load(SOURCE, new byte[100]));
         source.close();
         ReadRequest request = request(source.address());
-        assertStatusIsMinusTwo(() -> {
+        assertRefused(() -> {
             var _ = request.post();
             Eventually.holds(request::poll);
         });
@@ -149,7 +149,7 @@ abstract class NixlFacts {
     @Test
     void aRestartedPeerLoadsOnlyOnceTheOldOneIsDropped() throws Exception {
         try (PlainProcess restarted = new PlainProcess(library, SOURCE, RealNixl.PLAIN_OVER_TCP)) {
-            assertStatusIsMinusTwo(() -> agent.load(SOURCE, restarted.metadata()));
+            assertRefused(() -> agent.load(SOURCE, restarted.metadata()));
             agent.unload(SOURCE);
             agent.load(SOURCE, restarted.metadata());
             finish(post(restarted.address()));
@@ -159,8 +159,8 @@ abstract class NixlFacts {
     @Test
     void metadataThatIsCutShortRuinsItsNameForThatAgent() {
         byte[] whole = source.metadata();
-        assertStatusIsMinusTwo(() -> agent.load(SOURCE, Arrays.copyOf(whole, whole.length - 10)));
-        assertStatusIsMinusTwo(() -> agent.load(SOURCE, whole));
+        assertRefused(() -> agent.load(SOURCE, Arrays.copyOf(whole, whole.length - 10)));
+        assertRefused(() -> agent.load(SOURCE, whole));
     }
 
     @Test
@@ -244,8 +244,9 @@ abstract class NixlFacts {
         request.release();
     }
 
-    private static void assertStatusIsMinusTwo(Executable call) {
+    private static void assertRefused(Executable call) {
         String message = assertThrows(IOException.class, call).getMessage();
-        assertTrue(message.endsWith("(status -2)"), message);
+        // 1.4.0 gives -2 for all of them, and later releases tell some apart.
+        assertTrue(message.contains("(status -"), message);
     }
 }

@@ -47,7 +47,6 @@ abstract class PlainPeers {
     Pool pool;
     NixlAgent agent;
     NixlPeer peer;
-    private Path library;
 
     abstract Path library() throws IOException;
 
@@ -64,14 +63,17 @@ abstract class PlainPeers {
         return RealNixl.PLAIN_OVER_TCP;
     }
 
+    PlainProcess startPeer(String name, Map<String, String> environment) throws IOException {
+        return new PlainProcess(library(), name, environment);
+    }
+
     @BeforeEach
     void connect() throws IOException {
-        library = library();
         start(options(), peerEnvironment());
     }
 
     void start(Map<String, String> options, Map<String, String> peerEnvironment) throws IOException {
-        process = new PlainProcess(library, "prefill", peerEnvironment);
+        process = startPeer("prefill", peerEnvironment);
         Settings settings = Settings.defaults().option(NixlOptions.READERS, "1");
         for (Map.Entry<String, String> option : options.entrySet()) {
             settings = settings.option(option.getKey(), option.getValue());
@@ -190,7 +192,7 @@ abstract class PlainPeers {
         stall();
         NixlPeer old = peer;
         try (Lease slot = pool.claim(0);
-                PlainProcess restarted = new PlainProcess(library, "prefill", peerEnvironment())) {
+                PlainProcess restarted = startPeer("prefill", peerEnvironment())) {
             Operation stalled = old.read(blocks(process, 0), slot.view());
             assertThrows(ConflictException.class, () -> peer.read(blocks(process, 1), slot.view()));
             restarted.ask("fill 9");
@@ -218,7 +220,7 @@ abstract class PlainPeers {
 
         pool.block(0, 0).fill((byte) 0);
         resume();
-        try (PlainProcess other = new PlainProcess(library, "other", peerEnvironment())) {
+        try (PlainProcess other = startPeer("other", peerEnvironment())) {
             peer = agent.connect(other.metadata());
             assertReads(other, 0);
         }

@@ -15,7 +15,7 @@ import java.util.HexFormat;
 import java.util.List;
 import java.util.Map;
 
-/** A running {@code plain_agent.c}. */
+/** A running {@code plain_agent.c}, or its twin in Python. */
 final class PlainProcess implements AutoCloseable {
     static final int BYTES = 4 << 20;
     private static Path program;
@@ -27,9 +27,15 @@ final class PlainProcess implements AutoCloseable {
     private final byte[] metadata;
 
     PlainProcess(Path library, String name, Map<String, String> environment) throws IOException {
-        ProcessBuilder builder = new ProcessBuilder(compile(library).toString(), name, Integer.toString(BYTES))
-                .directory(program.getParent().toFile())
+        this(name, environment, compile(library));
+    }
+
+    PlainProcess(String name, Map<String, String> environment, Path... command) throws IOException {
+        ProcessBuilder builder = new ProcessBuilder()
+                .directory(Path.of("target").toFile())
                 .redirectError(ProcessBuilder.Redirect.INHERIT);
+        List.of(command).forEach(word -> builder.command().add(word.toString()));
+        builder.command().addAll(List.of(name, Integer.toString(BYTES)));
         builder.environment().putAll(environment);
         builder.environment().put("UCX_LOG_FILE", "stderr");
         child = ChildJvm.start(builder);
