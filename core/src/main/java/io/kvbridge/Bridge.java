@@ -47,6 +47,12 @@ public interface Bridge extends AutoCloseable {
     Pool allocate(Gpu gpu, int planes, long blockBytes, int blocks);
 
     /**
+     * As {@link #allocate(int, long, int)}, in host memory that is pinned for a GPU and lies on its NUMA node. The GPU copies
+     * to and from such a pool without the CPU. It must stay open until the pool has retired.
+     */
+    Pool allocatePinned(Gpu gpu, int planes, long blockBytes, int blocks);
+
+    /**
      * Makes a pool of the caller's memory, without copying it. The caller frees it, and only after {@link Pool#retire}
      * has settled. It may block while a GPU's driver checks the pointers.
      *

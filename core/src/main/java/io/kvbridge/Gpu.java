@@ -49,7 +49,28 @@ public interface Gpu extends AutoCloseable {
     /** As {@link #read}, from a native segment to device memory. */
     void write(MemorySegment from, long address) throws IOException;
 
+    /**
+     * Pins a native segment of the caller's, so that the GPU copies to and from it without the CPU. Close the result after every pool in the
+     * segment has retired, and before the segment is freed. {@link Bridge#allocatePinned} does all that for you.
+     *
+     * @throws IOException if the driver refuses, as it does for memory that is pinned already
+     */
+    Scope pin(MemorySegment host) throws IOException;
+
+    /**
+     * Says that the engine is about to capture a graph. Forcing a NIXL read to stop synchronizes the device, which would ruin
+     * the capture. So this waits for a synchronization that is under way, and holds back later ones, on every GPU, until
+     * the result is closed. Reads that wait for one stay unsettled, and their drain timeout goes on running.
+     */
+    Scope capturing();
+
     /** Lets go of the device. Retire its pools and close the bridges that used it first. */
     @Override
     void close();
+
+    /** Something that lasts until it is closed. Closing it again does nothing. */
+    interface Scope extends AutoCloseable {
+        @Override
+        void close();
+    }
 }

@@ -26,6 +26,16 @@ public interface Device extends AutoCloseable {
     /** Allocates host memory that the device copies to and from at full speed. It may block. */
     Allocation allocatePinned(long bytes) throws IOException;
 
+    /** Pins host memory until the result is closed. It may block. */
+    default Allocation pin(long address, long bytes) throws IOException {
+        throw new UnavailableException(kind() + " cannot pin memory");
+    }
+
+    /** Holds back every {@link #synchronize} of this process until the result is run, which happens once. It waits for one that is under way. */
+    default Runnable deferSynchronizing() {
+        return () -> {};
+    }
+
     /**
      * Checks memory that is about to be adopted. It may block.
      *

@@ -49,6 +49,11 @@ public non-sealed interface Puller extends Transport {
             return "";
         }
 
+        /** Why peers cannot read it, if it serves only as a destination. Otherwise empty. */
+        default String unreadable() {
+            return "";
+        }
+
         /** Called once nothing can touch the memory any more. It may block. */
         @Override
         void close();

@@ -10,6 +10,7 @@ import java.io.IOException;
 import java.util.stream.Stream;
 import org.junit.jupiter.api.BeforeEach;
 import org.junit.jupiter.api.DynamicTest;
+import org.junit.jupiter.api.Test;
 import org.junit.jupiter.api.TestFactory;
 import org.junit.jupiter.params.Parameter;
 import org.junit.jupiter.params.ParameterizedClass;
@@ -32,6 +33,20 @@ class GpuConformanceTest {
     @TestFactory
     Stream<DynamicTest> gpuToGpuOverIpc() {
         return cases(Subject.of("local/" + kind + "-ipc").source(gpu(0)).destination(gpu(1)));
+    }
+
+    /** Level Zero then gets the peer's dma-buf over a socket. */
+    @Test
+    void ipcWorksWhereAContainersFilterForbidsTakingAPeersDescriptor() throws Exception {
+        Subject contained = Subject.of("local/" + kind + "-ipc")
+                .gpu(kind, 0)
+                .sizeScale(1 / 16.)
+                .environment("KVBRIDGE_DOUBLE_CONTAINED", "1");
+        assertTrue(Suite.cases(contained, "read.every-byte-*")
+                .findFirst()
+                .orElseThrow()
+                .check()
+                .simulated());
     }
 
     @TestFactory

@@ -8,6 +8,7 @@ import static org.junit.jupiter.api.Assertions.assertTrue;
 
 import io.kvbridge.Gpu;
 import io.kvbridge.Grant;
+import io.kvbridge.Lease;
 import io.kvbridge.Operation;
 import io.kvbridge.Options;
 import io.kvbridge.Outcome;
@@ -46,10 +47,52 @@ class GpuPoolsTest extends WithBridges {
 
         Outcome refused = settled(read(from, slots, Options.defaults().requirePath(ipc())));
         assertSame(Reason.NO_PATH, refused.reason());
-        assertTrue(refused.detail().contains(byVendor("expandable_segments", "UNSUPPORTED_FEATURE")), refused.detail());
+        assertTrue(refused.detail().contains(byVendor("expandable_segments", "no dma-buf")), refused.detail());
         String path = pathOfSuccess(read(from, slots, Options.defaults()));
         assertTrue(path.endsWith("+staged") && !path.contains("ipc"), path);
         assertTrue(holds(to, 3));
+    }
+
+    @Test
+    void aDestinationNeedsNoHandle() {
+        View from = all(onGpu(owner, 3)).view();
+        Options overIpc = Options.defaults().requirePath(ipc());
+        pathOfSuccess(read(from, all(onGpu(reader, 0)).view(), overIpc));
+        driver.set("no_ipc", 1);
+        Pool to = onGpu(reader, 0);
+
+        pathOfSuccess(read(from, all(to).view(), overIpc));
+        assertTrue(holds(to, 3));
+    }
+
+    @Test
+    void aPinnedPoolIsZeroedHostMemoryThatIsFreedAsItRetires() {
+        Pool from = onGpu(reader, 3);
+        long before = driver.get("live");
+        Pool host = reader.allocatePinned(gpu, PLANES, BLOCK_BYTES, BLOCKS);
+        assertEquals(before + 1, driver.get("live"));
+        assertEquals(-1, host.block(1, 7).mismatch(filled(BLOCK_BYTES, 0)));
+
+        try (Lease slots = all(host)) {
+            assertTrue(settled(reader.copy(Options.defaults(), all(from).view(), slots.view()))
+                    .succeeded());
+        }
+
+        assertEquals(-1, host.block(1, 7).mismatch(filled(BLOCK_BYTES, 3)));
+        before = driver.get("live");
+        settled(host.retire());
+        assertEquals(before - 1, driver.get("live"));
+    }
+
+    @Test
+    void theCallersMemoryIsPinnedUntilItsScopeIsClosed() throws IOException {
+        MemorySegment host = filled(BLOCK_BYTES, 0);
+        Gpu.Scope pinned = gpu.pin(host);
+        assertThrows(IOException.class, () -> gpu.pin(host));
+        pinned.close();
+        pinned.close();
+        gpu.pin(host).close();
+        assertThrows(IllegalArgumentException.class, () -> gpu.pin(MemorySegment.ofArray(new byte[1])));
     }
 
     @Test

@@ -144,6 +144,11 @@ public final class BridgeImpl implements Bridge, ForeignReads {
     }
 
     @Override
+    public Pool allocatePinned(Gpu gpu, int planes, long blockBytes, int blocks) {
+        return PoolMaker.allocatePinned(pools, (OpenGpu) Objects.requireNonNull(gpu), planes, blockBytes, blocks);
+    }
+
+    @Override
     public Pool adopt(int blocks, List<Plane> planes) {
         return PoolMaker.adopt(
                 pools, blocks, planes.stream().map(PlaneAt.class::cast).toList());

@@ -24,11 +24,17 @@ final class HostAllocation implements Device.Allocation {
     }
 
     @SuppressWarnings("MustBeClosedChecker") // close() closes it
-    static HostAllocation of(long bytes) throws IOException {
+    static HostAllocation of(long bytes, int numaNode) throws IOException {
+        if (numaNode >= 0 && !Libc.canMap()) {
+            throw new IOException("the option numa-node needs Linux, and the JVM flag --enable-native-access");
+        }
         Arena arena = Arena.ofShared();
         try {
-            boolean huge = Libc.canMap() && bytes >= HUGE_PAGE_BYTES;
-            return new HostAllocation(arena, huge ? map(bytes, arena) : arena.allocate(bytes, PAGE_BYTES));
+            boolean mapped = Libc.canMap() && (bytes >= HUGE_PAGE_BYTES || numaNode >= 0);
+            return new HostAllocation(arena, mapped ? map(bytes, numaNode, arena) : arena.allocate(bytes, PAGE_BYTES));
+        } catch (IOException e) {
+            arena.close();
+            throw e;
         } catch (OutOfMemoryError e) {
             arena.close();
             throw new IOException("there is not enough host memory for " + bytes + " bytes", e);
@@ -52,7 +58,7 @@ final class HostAllocation implements Device.Allocation {
         }
     }
 
-    private static MemorySegment map(long bytes, Arena arena) {
+    private static MemorySegment map(long bytes, int numaNode, Arena arena) throws IOException {
         long mapped = bytes + HUGE_PAGE_BYTES;
         long base = Libc.map(mapped);
         if (base == -1) {
@@ -60,7 +66,13 @@ final class HostAllocation implements Device.Allocation {
         }
         MemorySegment segment;
         try {
-            Libc.adviseHugePages(base, mapped);
+            if (numaNode >= 0 && !Libc.preferNode(base, mapped, numaNode)) {
+                throw new IOException("the kernel refuses the option numa-node=" + numaNode
+                        + "; check 'numactl --hardware', and that a container has CAP_SYS_NICE");
+            }
+            if (bytes >= HUGE_PAGE_BYTES) {
+                Libc.adviseHugePages(base, mapped);
+            }
             long aligned = (base + HUGE_PAGE_BYTES - 1) & -HUGE_PAGE_BYTES;
             segment = MemorySegment.ofAddress(aligned).reinterpret(bytes, arena, _ -> Libc.unmap(base, mapped));
         } catch (Throwable e) {

@@ -20,9 +20,16 @@ public final class HostDevice implements Device {
     private static final Runnable NOTHING = () -> {};
 
     private final Executor copier;
+    private final int numaNode;
 
     public HostDevice(Executor copier) {
+        this(copier, -1);
+    }
+
+    /** It allocates on this NUMA node; with -1, wherever the kernel chooses. */
+    public HostDevice(Executor copier, int numaNode) {
         this.copier = copier;
+        this.numaNode = numaNode;
     }
 
     @Override
@@ -47,7 +54,7 @@ public final class HostDevice implements Device {
 
     @Override
     public Allocation allocate(long bytes) throws IOException {
-        return HostAllocation.of(bytes);
+        return HostAllocation.of(bytes, numaNode);
     }
 
     @Override

@@ -105,6 +105,23 @@ public final class OpenGpu implements Gpu {
         copy(address, from, false);
     }
 
+    @Override
+    public Scope pin(MemorySegment host) throws IOException {
+        if (!host.isNative() || !host.scope().isAlive() || host.isReadOnly() || host.byteSize() == 0) {
+            throw new IllegalArgumentException("only an open, writable native segment that is not empty can be pinned");
+        }
+        Once scope = new Once(host);
+        scope.allocation = device().pin(host.address(), host.byteSize());
+        return scope;
+    }
+
+    @Override
+    public Scope capturing() {
+        Once scope = new Once(null);
+        scope.end = device().deferSynchronizing();
+        return scope;
+    }
+
     private void copy(long address, MemorySegment host, boolean toHost) throws IOException {
         long bytes = host.byteSize();
         if (!host.isNative() || !host.scope().isAlive() || (toHost && host.isReadOnly())) {
@@ -166,6 +183,32 @@ public final class OpenGpu implements Gpu {
     @Override
     public String toString() {
         return kind() + " device " + index();
+    }
+
+    /** It is made before what it ends, which a lack of heap would otherwise leak. */
+    private static final class Once implements Scope {
+        private final @Nullable MemorySegment keptAlive;
+        private Device.@Nullable Allocation allocation;
+        private @Nullable Runnable end;
+
+        Once(@Nullable MemorySegment keptAlive) {
+            this.keptAlive = keptAlive;
+        }
+
+        @Override
+        public synchronized void close() {
+            try {
+                if (allocation != null) {
+                    allocation.close();
+                } else if (end != null) {
+                    end.run();
+                }
+                allocation = null;
+                end = null;
+            } finally {
+                Reference.reachabilityFence(keptAlive);
+            }
+        }
     }
 
     private static final class Work implements Completion {

@@ -1,7 +1,9 @@
 package io.kvbridge.internal.libc;
 
+import java.lang.foreign.Arena;
 import java.lang.foreign.FunctionDescriptor;
 import java.lang.foreign.Linker;
+import java.lang.foreign.MemorySegment;
 import java.lang.foreign.ValueLayout;
 import java.lang.invoke.MethodHandle;
 import org.jspecify.annotations.Nullable;
@@ -17,8 +19,9 @@ public final class Libc {
     private static final int PROT_READ_WRITE = 0x3;
     private static final int MAP_PRIVATE_ANONYMOUS = 0x22;
     private static final int MADV_HUGEPAGE = 14;
+    private static final long MPOL_PREFERRED = 1;
 
-    private record Mapping(MethodHandle mmap, MethodHandle madvise, MethodHandle munmap) {}
+    private record Mapping(MethodHandle mmap, MethodHandle madvise, MethodHandle munmap, MethodHandle syscall) {}
 
     private static volatile @Nullable MethodHandle linkedMemcpy;
     private static volatile @Nullable Mapping mapping;
@@ -65,6 +68,23 @@ public final class Libc {
         call(mapping().madvise, address, bytes, MADV_HUGEPAGE);
     }
 
+    /** Has the range's pages come from a NUMA node while that has room. False if the kernel refuses. */
+    public static boolean preferNode(long address, long bytes, int node) {
+        // glibc does not wrap mbind, and each architecture numbers it in its own way.
+        long mbind = switch (System.getProperty("os.arch")) {
+            case "amd64" -> 237;
+            case "aarch64" -> 235;
+            default -> -1;
+        };
+        try (Arena arena = Arena.ofConfined()) {
+            MemorySegment mask = arena.allocate(ValueLayout.JAVA_LONG, node / Long.SIZE + 1L);
+            mask.setAtIndex(ValueLayout.JAVA_LONG, node / Long.SIZE, 1L << node);
+            // The kernel reads one bit fewer than it is told.
+            long bits = mask.byteSize() * Byte.SIZE + 1;
+            return (long) call(mapping().syscall, mbind, address, bytes, MPOL_PREFERRED, mask.address(), bits, 0L) == 0;
+        }
+    }
+
     public static void unmap(long address, long bytes) {
         call(mapping().munmap, address, bytes);
     }
@@ -87,7 +107,11 @@ public final class Libc {
             linked = new Mapping(
                     function("mmap", FunctionDescriptor.of(word, word, word, integer, integer, integer, word)),
                     function("madvise", FunctionDescriptor.of(integer, word, word, integer)),
-                    function("munmap", FunctionDescriptor.of(integer, word, word)));
+                    function("munmap", FunctionDescriptor.of(integer, word, word)),
+                    function(
+                            "syscall",
+                            FunctionDescriptor.of(word, word, word, word, word, word, word, word),
+                            Linker.Option.firstVariadicArg(1)));
             mapping = linked;
         }
         return linked;

@@ -24,15 +24,33 @@ public final class PoolMaker {
     /** Some NICs and copy engines are slower on planes that do not start at such a boundary. */
     private static final long PLANE_ALIGNMENT = 256;
 
+    private interface Allocator {
+        Device.Allocation allocate(long bytes) throws IOException;
+    }
+
     private PoolMaker() {}
 
     public static Pool allocate(Pools pools, @Nullable OpenGpu gpu, int planeCount, long blockBytes, int blocks) {
+        return allocate(pools, gpu, device(pools, gpu)::allocate, planeCount, blockBytes, blocks);
+    }
+
+    public static Pool allocatePinned(Pools pools, OpenGpu gpu, int planeCount, long blockBytes, int blocks) {
+        Allocator zeroed = bytes -> {
+            Device.Allocation pinned = gpu.device().allocatePinned(bytes);
+            Objects.requireNonNull(pinned.segment()).fill((byte) 0);
+            return pinned;
+        };
+        return allocate(pools, null, zeroed, planeCount, blockBytes, blocks);
+    }
+
+    private static Pool allocate(
+            Pools pools, @Nullable OpenGpu gpu, Allocator allocator, int planeCount, long blockBytes, int blocks) {
         checkCounts(planeCount, blocks);
         Limits.within(blockBytes, 1, Limits.BYTES_PER_PLANE / blocks, "a block's length in bytes");
         long planeBytes = Math.ceilDiv(blockBytes * blocks, PLANE_ALIGNMENT) * PLANE_ALIGNMENT;
         Device.Allocation allocation;
         try {
-            allocation = device(pools, gpu).allocate(planeBytes * planeCount);
+            allocation = allocator.allocate(planeBytes * planeCount);
         } catch (IOException e) {
             throw new UncheckedIOException("cannot allocate a pool: " + e.getMessage(), e);
         }

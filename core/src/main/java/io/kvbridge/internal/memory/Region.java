@@ -31,7 +31,7 @@ public final class Region implements Retirement.Withdrawable {
 
     /** A puller's registration, and what it says of itself. */
     @SuppressWarnings("ArrayRecordComponent") // never compared
-    public record Registered(Puller.Registration registration, byte[] key, String method) {}
+    public record Registered(Puller.Registration registration, byte[] key, String method, String unreadable) {}
 
     /** Where the registration with one puller stands. It is pending while it has neither result. */
     public static final class Entry {
@@ -149,7 +149,7 @@ public final class Region implements Retirement.Withdrawable {
     private Registered registerNow(Puller puller) throws IOException {
         Puller.Registration registration = puller.register(memory);
         try {
-            return new Registered(registration, registration.key(), registration.method());
+            return new Registered(registration, registration.key(), registration.method(), registration.unreadable());
         } catch (Throwable e) {
             Retries.insist(registration::close);
             throw e;

@@ -66,7 +66,7 @@ public final class NioPlatform implements Platform {
                 callbacks == null ? Thread::startVirtualThread : callbacks);
         workers = new Workers(monitor, setUp, cleanUp);
         copiers = pool("kvbridge-copy-", Math.max(2, tuning.ioThreads));
-        host = new HostDevice(copiers);
+        host = new HostDevice(copiers, tuning.numaNode);
     }
 
     /** Starts the I/O threads. If that fails, it leaves nothing behind. */

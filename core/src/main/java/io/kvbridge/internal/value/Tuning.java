@@ -17,6 +17,10 @@ public final class Tuning {
     public final long peerTimeoutNanos;
     public final long probeTimeoutNanos;
     public final long maxPinnedBlocksPerPeer;
+
+    /** -1 to leave it to the kernel. */
+    public final int numaNode;
+
     public final int maxPeers;
     public final int maxRetries;
     public final boolean quarantineUnstoppedReaders;
@@ -37,6 +41,7 @@ public final class Tuning {
         peerTimeoutNanos = millis("peer-timeout-millis", 20_000);
         probeTimeoutNanos = millis("probe-timeout-millis", 10_000);
         maxPinnedBlocksPerPeer = number("max-pinned-blocks-per-peer", 1L << 28, 1, Long.MAX_VALUE);
+        numaNode = (int) number("numa-node", -1, -1, 1023);
         maxPeers = (int) number("max-peers", 4096, 1, 1 << 20);
         maxRetries = (int) number("max-retries", 8, 0, 1000);
         quarantineUnstoppedReaders = flag("quarantine-unstopped-readers");

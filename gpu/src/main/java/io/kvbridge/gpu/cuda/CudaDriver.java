@@ -177,10 +177,12 @@ final class CudaDriver implements Driver {
     public byte[] share(Extent allocation) throws IOException {
         try (Arena arena = Arena.ofConfined()) {
             MemorySegment handle = CUipcMemHandle_st.allocate(arena);
-            check(
-                    cuIpcGetMemHandle(handle, allocation.base()),
-                    "cuIpcGetMemHandle, which takes no memory from cuMemMap, a memory pool or PyTorch's"
-                            + " expandable_segments,");
+            int result = cuIpcGetMemHandle(handle, allocation.base());
+            if (result == CUDA_ERROR_INVALID_VALUE() || result == CUDA_ERROR_NOT_SUPPORTED()) {
+                throw new UnavailableException("cuIpcGetMemHandle refuses this memory (error " + result
+                        + "), as it does all from cuMemMap, a memory pool or PyTorch's expandable_segments");
+            }
+            check(result, "cuIpcGetMemHandle");
             return handle.toArray(C_CHAR);
         }
     }

@@ -103,10 +103,7 @@ public final class GpuDevice implements Device {
         });
     }
 
-    /**
-     * Pins host memory, so that devices copy to and from it without the CPU. Close the result once no copy uses the
-     * memory. It may block.
-     */
+    @Override
     public Allocation pin(long address, long bytes) throws IOException {
         return calls.call(driver -> {
             try (Undo undo = new Undo()) {
@@ -118,10 +115,7 @@ public final class GpuDevice implements Device {
         });
     }
 
-    /**
-     * Holds back every {@link #synchronize} of this process, until the result is run once. It waits for one that is
-     * under way.
-     */
+    @Override
     public Runnable deferSynchronizing() {
         Runnable end = Captures::end;
         Captures.begin();

@@ -16,7 +16,7 @@ import java.util.Optional;
 import java.util.concurrent.ConcurrentHashMap;
 import java.util.function.Consumer;
 
-/** A pool of this process that peers may map. */
+/** A pool of this process. Peers may map it if the driver has handles for it; a destination needs none. */
 final class SharedMemory implements Puller.Registration {
     private static final SecureRandom IDS = new SecureRandom();
     // A driver refuses to map its own process's handles, so bridges that share a process find each other's pools here.
@@ -27,13 +27,22 @@ final class SharedMemory implements Puller.Registration {
 
     private final long id = IDS.nextLong();
     private final byte[] key;
+    private final String unreadable;
     private final Consumer<SharedMemory> onClose;
 
     SharedMemory(Memory memory, GpuDevice device, Consumer<SharedMemory> onClose) throws IOException {
         this.memory = memory;
         this.device = device;
         this.onClose = onClose;
-        key = new IpcKey(id, device.calls().call(driver -> share(memory, device, driver))).encode();
+        List<IpcKey.Allocation> handles = List.of();
+        String refusal = "";
+        try {
+            handles = device.calls().call(driver -> share(memory, device, driver));
+        } catch (UnavailableException e) {
+            refusal = String.valueOf(e.getMessage());
+        }
+        key = new IpcKey(id, handles).encode();
+        unreadable = refusal;
         Shortage.outlast(this, shared -> IN_THIS_PROCESS.put(shared.id, shared));
     }
 
@@ -44,6 +53,11 @@ final class SharedMemory implements Puller.Registration {
     @Override
     public byte[] key() {
         return key;
+    }
+
+    @Override
+    public String unreadable() {
+        return unreadable;
     }
 
     @Override

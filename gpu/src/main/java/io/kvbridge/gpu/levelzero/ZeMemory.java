@@ -225,9 +225,13 @@ final class ZeMemory {
         MemorySegment properties = _ze_memory_allocation_properties_t.allocate(arena);
         _ze_memory_allocation_properties_t.stype(properties, ZE_STRUCTURE_TYPE_MEMORY_ALLOCATION_PROPERTIES());
         _ze_memory_allocation_properties_t.pNext(properties, extension);
-        check(
-                zeMemGetAllocProperties(device.context(), MemorySegment.ofAddress(address), properties, owner),
-                "zeMemGetAllocProperties");
+        int result = zeMemGetAllocProperties(device.context(), MemorySegment.ofAddress(address), properties, owner);
+        if (extension.address() != 0
+                && (result == ZE_RESULT_ERROR_UNSUPPORTED_FEATURE() || result == ZE_RESULT_ERROR_INVALID_ARGUMENT())) {
+            throw new UnavailableException(
+                    "the driver exports no dma-buf of this memory (error 0x%x)".formatted(result));
+        }
+        check(result, "zeMemGetAllocProperties");
         return properties;
     }
 

@@ -5,6 +5,7 @@ import static org.junit.jupiter.api.Assertions.assertNull;
 import static org.junit.jupiter.api.Assertions.assertThrows;
 import static org.junit.jupiter.api.Assertions.assertTrue;
 
+import io.kvbridge.Gpu;
 import io.kvbridge.UnavailableException;
 import io.kvbridge.gpu.OnDouble;
 import io.kvbridge.gpu.driver.Driver;
@@ -24,11 +25,14 @@ class RealDriversTest extends OnDouble {
 
     @Test
     void synchronizingWaitsUntilTheEngineHasEndedItsCapture() throws IOException {
-        GpuDevice device = open(0);
         long ruined = driver.get("ruined_captures");
         Heard idle = new Heard();
-        Runnable endCapture = device.deferSynchronizing();
-        try {
+        Gpu engine = Gpu.open(kind, 0);
+        undo.add(engine::close);
+        Gpu.Scope earlier = engine.capturing();
+        try (Gpu.Scope _ = engine.capturing()) {
+            earlier.close();
+            earlier.close();
             driver.set("capturing", 1);
             open(0).synchronize(idle);
             await(
@@ -39,8 +43,6 @@ class RealDriversTest extends OnDouble {
                                     .anyMatch(frame -> frame.getMethodName().equals("awaitChange")));
             assertNull(idle.failure);
             driver.set("capturing", 0);
-        } finally {
-            endCapture.run();
         }
         await("the outcome", () -> idle.stopped || idle.failure != null);
         assertEquals(cuda(), idle.stopped, "Debian's Level Zero loader cannot synchronize");

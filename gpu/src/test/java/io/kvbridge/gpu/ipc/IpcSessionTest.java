@@ -153,9 +153,11 @@ class IpcSessionTest extends OnDouble {
     }
 
     @Test
-    void memoryWithNoHandleIsNotRegistered() {
+    void memoryWithNoHandleSaysThatPeersCannotReadIt() throws IOException {
         driver.set("no_ipc", 1);
-        assertThrows(IOException.class, () -> puller.register(source.memory()));
+        try (Puller.Registration registration = puller.register(source.memory())) {
+            assertTrue(registration.unreadable().contains("this memory"), registration.unreadable());
+        }
     }
 
     private Heard pull(Runs from, byte[] key) {

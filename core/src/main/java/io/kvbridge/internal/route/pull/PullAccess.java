@@ -18,12 +18,14 @@ final class PullAccess {
 
     private final Attempt attempt;
     private final Puller puller;
+    private final boolean source;
     private final Runnable resume;
     private @Nullable Region region;
     private Region.@Nullable Registered registration;
 
-    PullAccess(Attempt attempt, Puller puller) {
+    PullAccess(Attempt attempt, Puller puller, boolean source) {
         this.attempt = attempt;
+        this.source = source;
         this.puller = puller;
         resume = attempt::resume;
     }
@@ -42,9 +44,13 @@ final class PullAccess {
             return null;
         }
         Region.Entry entry = region.registration(puller, resume);
-        String failure = entry.failure();
+        Region.Registered registered = entry.registered();
+        String failure =
+                source && registered != null && !registered.unreadable().isEmpty()
+                        ? registered.unreadable()
+                        : entry.failure();
         if (failure == null) {
-            registration = entry.registered();
+            registration = registered;
             attempt.tag(registration == null ? "" : registration.method());
         } else if (!region.memory.onHost() && puller.readsHostMemory()) {
             attempt.stage();
