@@ -1,14 +1,19 @@
 package io.kvbridge.transport.rdma;
 
+import io.kvbridge.bindings.Numa;
 import io.kvbridge.bindings.threads.Shortage;
 import io.kvbridge.transport.rdma.verbs.Nic;
 import io.kvbridge.transport.rdma.verbs.ReadChain;
 import java.io.IOException;
 import java.util.ArrayList;
+import java.util.Comparator;
+import java.util.HashMap;
 import java.util.List;
+import java.util.Map;
 import java.util.function.IntConsumer;
+import java.util.stream.IntStream;
 
-/** Posts and polls for every reader of a bridge. It spins while there is work, then sleeps on the completion channels. */
+/** Posts and polls on some of a bridge's NICs, for all its sessions. It spins while there is work, then sleeps on the completion channels. */
 final class IoThread implements Runnable {
 
     final Mailbox mailbox;
@@ -24,6 +29,25 @@ final class IoThread implements Runnable {
         this.spinNanos = spinNanos;
         takeNotice = nic -> nics.get(nic).takeNotice();
         mailbox = new Mailbox(nics.stream().mapToInt(Nic::channelDescriptor).toArray());
+    }
+
+    /** Shares the NICs out among at most so many threads, and keeps those of a NUMA node together. */
+    static List<List<Nic>> group(List<Nic> nics, int threads) throws IOException {
+        Map<Nic, Integer> nodes = new HashMap<>();
+        for (Nic nic : nics) {
+            nodes.put(nic, Numa.nodeOf(nic.sysfs().resolve("device")));
+        }
+        List<Nic> byNode = nics.stream()
+                .sorted(Comparator.comparing(nic -> nodes.getOrDefault(nic, -1)))
+                .toList();
+        int count = Math.min(threads, nics.size());
+        return IntStream.range(0, count)
+                .mapToObj(i -> byNode.subList(i * nics.size() / count, (i + 1) * nics.size() / count))
+                .toList();
+    }
+
+    boolean polls(Nic nic) {
+        return nics.contains(nic);
     }
 
     /** Drives a reader until it has nothing left to do. Call it from a task. */

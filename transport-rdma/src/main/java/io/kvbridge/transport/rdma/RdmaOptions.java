@@ -44,6 +44,7 @@ final class RdmaOptions {
     final long minRunBytes;
     final boolean relaxedOrdering;
     final String gpuMemory;
+    final int ioThreads;
     final long spinNanos;
     final long rejoinNanos;
 
@@ -71,6 +72,7 @@ final class RdmaOptions {
         minRunBytes = number("min-run-bytes", 2048, 0, 1 << 30);
         relaxedOrdering = choice("relaxed-ordering", "true", "false").equals("true");
         gpuMemory = choice("gpu-memory", AUTO, Registrar.DMA_BUF, Registrar.PEER_MEMORY, "staged");
+        ioThreads = (int) number("io-threads", 1, 1, 64);
         spinNanos = number("spin-micros", 50, 0, 1_000_000) * 1000;
         rejoinNanos = number("rejoin-millis", 30_000, 1, 86_400_000) * 1_000_000;
     }

@@ -5,8 +5,10 @@ import io.kvbridge.bindings.threads.TaskThread;
 import io.kvbridge.bindings.threads.TimedWait;
 import io.kvbridge.spi.Memory;
 import io.kvbridge.spi.Puller;
+import io.kvbridge.transport.rdma.verbs.Nic;
 import io.kvbridge.transport.rdma.verbs.Verbs;
 import java.io.IOException;
+import java.util.ArrayList;
 import java.util.List;
 import java.util.concurrent.TimeUnit;
 import java.util.concurrent.locks.ReadWriteLock;
@@ -15,7 +17,7 @@ import java.util.function.Consumer;
 import org.slf4j.Logger;
 import org.slf4j.LoggerFactory;
 
-/** One bridge's devices, registrations, sessions and two threads. */
+/** One bridge's devices, registrations, sessions and threads. */
 final class RdmaPuller implements Puller {
     private static final Logger LOG = LoggerFactory.getLogger(RdmaPuller.class);
     private static final long CLOSE_NANOS = TimeUnit.SECONDS.toNanos(4);
@@ -24,7 +26,7 @@ final class RdmaPuller implements Puller {
     private final Fabric fabric;
     private final Registrar registrar;
     private final RdmaSession.Shared shared;
-    private final Thread ioThread;
+    private final List<Thread> ioThreads;
     private final Thread eventThread;
 
     /** Shared by the calls that use the devices, so that closing does not free them underneath one. */
@@ -39,21 +41,25 @@ final class RdmaPuller implements Puller {
 
     RdmaPuller(Verbs verbs, RdmaOptions options) throws IOException {
         this.verbs = verbs;
+        List<IoThread> io = new ArrayList<>();
         fabric = new Fabric(verbs, options);
-        IoThread io = null;
         EventThread events = null;
         try {
             registrar = new Registrar(fabric.nics(), options, verbs.hasDmaBuf());
-            io = new IoThread(fabric.nics(), options.spinNanos);
+            for (List<Nic> nics : IoThread.group(fabric.nics(), options.ioThreads)) {
+                Shortage.outlast(io, new IoThread(nics, options.spinNanos), List::add);
+            }
             events = new EventThread(fabric);
             shared = new RdmaSession.Shared(
                     options, io, events, new TaskThread("kvbridge-rdma-connect"), new RailPairHistory());
-            ioThread = Thread.ofPlatform().daemon().name("kvbridge-rdma-io").unstarted(io);
+            ioThreads = io.stream()
+                    .map(Thread.ofPlatform().daemon().name("kvbridge-rdma-io")::unstarted)
+                    .toList();
             eventThread =
                     Thread.ofPlatform().daemon().name("kvbridge-rdma-events").unstarted(events);
         } catch (IOException | RuntimeException | Error e) {
-            if (io != null) {
-                io.mailbox.free();
+            for (int i = 0; i < io.size(); i++) {
+                io.get(i).mailbox.free();
             }
             if (events != null) {
                 events.mailbox.free();
@@ -62,7 +68,7 @@ final class RdmaPuller implements Puller {
             throw e;
         }
         try {
-            ioThread.start();
+            ioThreads.forEach(Thread::start);
             eventThread.start();
         } catch (OutOfMemoryError e) {
             close();
@@ -130,7 +136,9 @@ final class RdmaPuller implements Puller {
         for (RdmaSession session : sessions) {
             idle &= TimedWait.until(deadline, session::awaitDestroyed);
         }
-        idle &= stop(shared.io().mailbox, ioThread, deadline + CLOSE_NANOS / 4);
+        for (int i = 0; i < ioThreads.size(); i++) {
+            idle &= stop(shared.io().get(i).mailbox, ioThreads.get(i), deadline + CLOSE_NANOS / 4);
+        }
         idle &= stop(shared.events().mailbox, eventThread, deadline + CLOSE_NANOS / 4);
         if (idle) {
             registrar.close();

@@ -17,23 +17,29 @@ import java.util.concurrent.ConcurrentHashMap;
 import java.util.concurrent.CountDownLatch;
 import java.util.concurrent.TimeUnit;
 import java.util.concurrent.atomic.AtomicBoolean;
+import java.util.concurrent.atomic.AtomicReferenceArray;
 import java.util.concurrent.locks.ReentrantLock;
 import java.util.function.Consumer;
+import java.util.stream.IntStream;
 import org.jspecify.annotations.Nullable;
 import org.slf4j.Logger;
 import org.slf4j.LoggerFactory;
 
 /**
- * One end of a session. A worker creates and connects its queues, the I/O thread reads through them, and the event thread
+ * One end of a session. A worker creates and connects its queues, the I/O threads read through them, and the event thread
  * destroys them, in that order. Rail pairs that may not be wired are connected in the background, while it is in use.
  */
-final class RdmaSession implements Puller.Session, SessionReader.Listener {
+final class RdmaSession implements Puller.Session {
     private static final Logger LOG = LoggerFactory.getLogger(RdmaSession.class);
     private static final String CLOSED = "the RDMA session was closed";
 
     /** What the sessions of a bridge have in common. */
     record Shared(
-            RdmaOptions options, IoThread io, EventThread events, TaskThread connector, RailPairHistory history) {}
+            RdmaOptions options,
+            List<IoThread> io,
+            EventThread events,
+            TaskThread connector,
+            RailPairHistory history) {}
 
     private final Shared shared;
     private final List<Rail> rails;
@@ -48,7 +54,7 @@ final class RdmaSession implements Puller.Session, SessionReader.Listener {
     private final Set<Rail> connectedRails = ConcurrentHashMap.newKeySet();
 
     // Made now, so that closing needs no memory.
-    private final Task abandonReads = new Task(this::abandonReads);
+    private final List<Task> abandonReads;
     private final Task destroy = new Task(this::destroy);
     private final Task connectNext = new Task(this::connectNext);
 
@@ -56,8 +62,8 @@ final class RdmaSession implements Puller.Session, SessionReader.Listener {
     private final CountDownLatch destroyed = new CountDownLatch(1);
     private volatile boolean closed;
     private volatile @Nullable SessionAddress address;
-    private volatile @Nullable SessionReader reader;
-    private volatile List<RdmaRead> awaitingFence = List.of();
+    private volatile @Nullable ReadRouter reader;
+    private final AtomicReferenceArray<List<RdmaRead>> awaitingFence;
     private volatile @Nullable Runnable readersStopped;
     private boolean fenced;
     private boolean warned;
@@ -68,6 +74,10 @@ final class RdmaSession implements Puller.Session, SessionReader.Listener {
         this.reads = reads;
         this.broken = broken;
         queues = new SessionQueues(rails, shared.options, reads);
+        abandonReads = IntStream.range(0, shared.io.size())
+                .mapToObj(thread -> new Task(() -> abandonReads(thread)))
+                .toList();
+        awaitingFence = new AtomicReferenceArray<>(shared.io.size());
     }
 
     void create() throws IOException {
@@ -120,7 +130,7 @@ final class RdmaSession implements Puller.Session, SessionReader.Listener {
                 unconnected.add(position, queues.endOf(pair, peer));
             }
             reader = reads && !unconnected.isEmpty()
-                    ? new SessionReader(queues.sendQueues(), shared.options, this)
+                    ? new ReadRouter(queues.sendQueues(), shared.io, shared.options, this)
                     : null;
             for (; !unconnected.isEmpty() && (expected > 0 || connectedRails.isEmpty()); expected--) {
                 requireOpen();
@@ -186,49 +196,30 @@ final class RdmaSession implements Puller.Session, SessionReader.Listener {
     }
 
     private void tellReader(SessionQueues.PairEnd end, boolean succeeded) {
-        SessionReader told = reader;
+        ReadRouter told = reader;
         if (told != null) {
-            shared.io.mailbox.post(new Task(() -> told.connected(end.sendQueues(), succeeded)));
+            told.connected(end.sendQueues(), succeeded);
         }
     }
 
     @Override
     public Runnable pull(RunPairs runs, byte[] peerKey, Puller.Registration destination, Completion completion) {
-        SessionReader connected =
-                Objects.requireNonNull(reader, "only the connected, reading end of a session can pull");
+        ReadRouter router = Objects.requireNonNull(reader, "only the connected, reading end of a session can pull");
+        String refusal = CLOSED;
         try {
-            return start(
-                    new RdmaRead(runs, new RegionTable(peerKey), (RdmaRegistration) destination, completion),
-                    connected);
-        } catch (ProtocolException | OutOfMemoryError e) {
-            completion.failed(Shortage.describe(e));
-            completion.stopped();
-            return Task.NOTHING;
-        }
-    }
-
-    /** Returns what cancels the read. If it throws, the read was not started. */
-    private Runnable start(RdmaRead read, SessionReader connected) {
-        Task start = new Task(() -> {
-            if (closed) {
-                refuse(read);
-            } else {
-                shared.io.drive(connected);
-                connected.add(read);
+            Runnable cancel = closed
+                    ? null
+                    : router.start(
+                            new RdmaRead(runs, new RegionTable(peerKey), (RdmaRegistration) destination, completion));
+            if (cancel != null) {
+                return cancel;
             }
-        });
-        Task cancelTask = new Task(() -> connected.cancel(read));
-        // Made before the read is handed over, since nothing may throw after that.
-        Runnable cancel = () -> shared.io.mailbox.post(cancelTask);
-        if (!shared.io.mailbox.post(start)) {
-            refuse(read);
+        } catch (ProtocolException | OutOfMemoryError e) {
+            refusal = Shortage.describe(e);
         }
-        return cancel;
-    }
-
-    private static void refuse(RdmaRead read) {
-        read.fail(CLOSED);
-        read.stop();
+        completion.failed(refusal);
+        completion.stopped();
+        return Task.NOTHING;
     }
 
     @Override
@@ -251,10 +242,10 @@ final class RdmaSession implements Puller.Session, SessionReader.Listener {
         close();
     }
 
-    /** It goes by way of the I/O thread, which must have let go of the queues before they are destroyed. */
+    /** It goes by way of the I/O threads, which must have let go of the queues before they are destroyed. */
     synchronized void close() {
         if (!closed) {
-            shared.io.mailbox.post(abandonReads);
+            shared.io.getFirst().mailbox.post(abandonReads.getFirst());
             closed = true;
         }
     }
@@ -272,12 +263,19 @@ final class RdmaSession implements Puller.Session, SessionReader.Listener {
         }
     }
 
-    /** On the I/O thread, which may get here before {@link #close()} has marked the session closed. */
-    private void abandonReads() {
+    /** On each I/O thread in turn. The first may get here before {@link #close()} has marked the session closed. */
+    private void abandonReads(int thread) {
         closed = true;
-        SessionReader connected = reader;
-        awaitingFence = connected == null ? List.of() : connected.abandon(CLOSED);
-        shared.events.mailbox.post(destroy);
+        ReadRouter router = reader;
+        if (router != null) {
+            router.refuseAll(CLOSED);
+        }
+        awaitingFence.set(thread, router == null ? List.of() : router.abandon(shared.io.get(thread), CLOSED));
+        if (thread + 1 < shared.io.size()) {
+            shared.io.get(thread + 1).mailbox.post(abandonReads.get(thread + 1));
+        } else {
+            shared.events.mailbox.post(destroy);
+        }
     }
 
     /** On the event thread. It goes on trying for as long as it cannot. */
@@ -311,7 +309,9 @@ final class RdmaSession implements Puller.Session, SessionReader.Listener {
     }
 
     private void giveProof() {
-        awaitingFence.forEach(RdmaRead::stop);
+        for (int thread = 0; thread < awaitingFence.length(); thread++) {
+            awaitingFence.get(thread).forEach(RdmaRead::stop);
+        }
         synchronized (this) {
             fenced = true;
         }
@@ -322,22 +322,11 @@ final class RdmaSession implements Puller.Session, SessionReader.Listener {
         }
     }
 
-    @Override
-    public void answered(SendQueue sendQueue) {
+    void answered(SendQueue sendQueue) {
         shared.history.answered(sendQueue.rail.endpoint(), sendQueue.peer);
     }
 
-    @Override
-    public void unreachable(SendQueue sendQueue, String cause) {
-        leaveOut(sendQueue.rail.endpoint(), sendQueue.peer, cause);
-    }
-
-    @Override
-    public void failed(String cause) {
-        replace(cause);
-    }
-
-    private void leaveOut(RailAddress near, RailAddress far, String cause) {
+    void leaveOut(RailAddress near, RailAddress far, String cause) {
         if (shared.history.everAnswered(near, far)) {
             LOG.warn("Leaving out a rail pair: {}", cause);
             shared.events.after(

@@ -4,7 +4,7 @@ import io.kvbridge.transport.rdma.verbs.CompletionQueue;
 import io.kvbridge.transport.rdma.verbs.QueuePair;
 import io.kvbridge.transport.rdma.verbs.ReadChain;
 
-/** One of a reader's queue pairs, and the chains that it has in flight, oldest first. Only the I/O thread touches it. */
+/** One of a reader's queue pairs, and the chains that it has in flight, oldest first. Only its NIC's I/O thread touches it. */
 final class SendQueue {
     /** An active port does not show that the other end can be reached, so a send queue carries data only once it has answered. */
     enum State {
@@ -23,7 +23,8 @@ final class SendQueue {
     final CompletionQueue completions;
     final int depth;
 
-    State state = State.CONNECTING;
+    /** The one field that other threads read. A live queue stays so for as long as its session works. */
+    volatile State state = State.CONNECTING;
 
     private final RdmaRead[] pulls = new RdmaRead[MAX_CHAINS];
     private final int[] chainReads = new int[MAX_CHAINS];
@@ -39,6 +40,11 @@ final class SendQueue {
         this.queuePair = queuePair;
         this.completions = completions;
         this.depth = depth;
+    }
+
+    boolean undecided() {
+        State now = state;
+        return now != State.LIVE && now != State.UNREACHABLE;
     }
 
     int gigabits() {

@@ -135,9 +135,9 @@ final class SessionQueues {
         }
     }
 
-    /** Enough that each rail pair has two, where the peer has as many rails and all are paired. */
+    /** Enough that each rail pair has four, where the peer has as many rails and all are paired. A queue pair has about 16 reads in flight, and 400 Gb/s needs 64 reads of 4 KiB. */
     private int perRail() {
-        return options.queuePairs > 0 ? options.queuePairs : Math.clamp(2L * rails.size(), 8, 64);
+        return options.queuePairs > 0 ? options.queuePairs : Math.clamp(4L * rails.size(), 8, 64);
     }
 
     private int depth(Rail rail) {

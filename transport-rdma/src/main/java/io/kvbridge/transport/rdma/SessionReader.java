@@ -14,18 +14,21 @@ import java.util.stream.Stream;
 import org.jspecify.annotations.Nullable;
 
 /**
- * The reading end of a connected session. It posts pulls in the order that they came, and takes their completions. Only
- * the I/O thread touches it, and it allocates nothing for a read or a chain.
+ * One I/O thread's send queues of a session. It posts pulls in the order that they came, and takes their completions. Only
+ * that thread touches it, and it allocates nothing for a read or a chain.
  */
 final class SessionReader {
     /** Shorter chains would spread a small pull over more send queues than pay for their doorbells. */
     private static final long SHORTEST_CHAIN_BYTES = 64 << 10;
 
+    static final String CANCELLED = "the read was cancelled";
+
     /** What the session needs to hear. */
     interface Listener {
         void answered(SendQueue sendQueue);
 
-        void unreachable(SendQueue sendQueue, String cause);
+        /** The cause is null if it could not even be connected. */
+        void unreachable(SendQueue sendQueue, @Nullable String cause);
 
         /** Nothing more can be read, and the pulls in flight wait for the queue pairs to be destroyed. */
         void failed(String cause);
@@ -47,10 +50,11 @@ final class SessionReader {
     private int chosenCount;
     private @Nullable RdmaRead chosenFor;
     private int turn;
-    private int undecided;
+
     private long bytesInFlight;
     private int completionsAwaited;
     private boolean anyUntried;
+    private boolean sourceConnected;
     private @Nullable String failure;
 
     /** What cut a step short. The counts may be wrong from then on, so nothing more is posted or polled. */
@@ -70,7 +74,6 @@ final class SessionReader {
                 .toArray();
         awaited = new int[queues.length];
         chosen = new int[sendQueues.size()];
-        undecided = sendQueues.size();
     }
 
     /** Says how connecting some of its send queues has ended. */
@@ -84,7 +87,14 @@ final class SessionReader {
                 decide(sendQueue, SendQueue.State.UNREACHABLE);
             }
         }
-        failIfAllUnreachable("none that was connected has answered");
+        if (!succeeded) {
+            listener.unreachable(some.getFirst(), null);
+        }
+    }
+
+    /** The first pull of a session shows this. Send queues are tried from then on. */
+    void sourceIsConnected() {
+        sourceConnected = true;
     }
 
     /** If it throws, it may be called again. */
@@ -103,7 +113,7 @@ final class SessionReader {
     /** Stops posting it. One that is wholly posted is left to succeed. */
     void cancel(RdmaRead pull) {
         if (pull.bytesToPost() > 0) {
-            pull.fail("the read was cancelled");
+            pull.fail(CANCELLED);
             toPost.remove(pull);
         }
         stopIfDrained(pull);
@@ -111,7 +121,9 @@ final class SessionReader {
 
     /** Whether {@link #work} may have anything to do before another pull comes. */
     boolean busy() {
-        return unhandled != null || (failure == null && (completionsAwaited > 0 || !toPost.isEmpty()));
+        return unhandled != null
+                || (failure == null
+                        && (completionsAwaited > 0 || !toPost.isEmpty() || (anyUntried && sourceConnected)));
     }
 
     /** One round of polling and posting. It returns whether anything happened. If it throws, call it again. */
@@ -148,15 +160,8 @@ final class SessionReader {
     }
 
     private void failSession(String cause) {
-        // First, so that the core does not retry these pulls on this session.
         listener.failed(cause);
         abandon(cause);
-    }
-
-    private void failIfAllUnreachable(String cause) {
-        if (Stream.of(sendQueues).allMatch(each -> each.state == SendQueue.State.UNREACHABLE)) {
-            failSession("no rail pair reaches the peer: " + cause);
-        }
     }
 
     /** Never touches its queues again, and returns the pulls that only destroying the queue pairs will stop. */
@@ -217,17 +222,16 @@ final class SessionReader {
         }
         decide(sendQueue, SendQueue.State.UNREACHABLE);
         listener.unreachable(sendQueue, cause);
-        failIfAllUnreachable(cause);
     }
 
     private void decide(SendQueue sendQueue, SendQueue.State state) {
         sendQueue.state = state;
-        undecided--;
+
         chosenFor = null;
     }
 
     private boolean post(ReadChain chain) throws VerbsException {
-        if (anyUntried && !toPost.isEmpty()) {
+        if (anyUntried && sourceConnected) {
             trySendQueues(chain);
         }
         boolean any = false;
@@ -243,7 +247,6 @@ final class SessionReader {
         return any;
     }
 
-    /** It waits for a pull, because only then is the source's end known to be connected. */
     private void trySendQueues(ReadChain chain) throws VerbsException {
         anyUntried = false;
         for (int i = 0; i < sendQueues.length; i++) {
@@ -262,10 +265,8 @@ final class SessionReader {
             chosenCount = SendQueueChoice.choose(sendQueues, pull.destination.table, pull.source.table, chosen);
         }
         if (chosenCount == 0) {
-            if (undecided == 0) {
-                pull.fail("no rail pair joins a NIC that has the source registered to one that has the destination");
-            }
-            return undecided == 0;
+            pull.fail("no rail pair joins a NIC that has the source registered to one that has the destination");
+            return true;
         }
         long queueBytes = Math.max(1, options.windowBytes / chosenCount);
         long chainBytes =

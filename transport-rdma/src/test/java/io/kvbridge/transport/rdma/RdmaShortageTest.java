@@ -71,8 +71,8 @@ final class RdmaShortageTest extends OnTheDouble {
         protected Puller start() throws IOException {
             // The two ends share no subnet, so that some rail pairs are connected in the background.
             VerbsDouble.set("host", starts++ % 2);
-            return (Puller)
-                    new RdmaProvider().start(Pair.options("queue-pairs=2", "window-bytes=4096", "spin-micros=0"));
+            return (Puller) new RdmaProvider()
+                    .start(Pair.options("queue-pairs=2", "io-threads=2", "window-bytes=4096", "spin-micros=0"));
         }
 
         @Override

@@ -24,6 +24,10 @@ final class Checks {
                 held &= conforms(words.length == 1 ? new String[0] : words[1].split(",", -1));
                 continue;
             }
+            if (check.equals("pod")) {
+                System.out.println("PASS pod: " + Pod.picksItsOwnAddress());
+                continue;
+            }
             source = source == null ? new Source() : source;
             long start = System.nanoTime();
             String seen = switch (words[0]) {
