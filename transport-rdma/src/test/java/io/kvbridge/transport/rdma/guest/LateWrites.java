@@ -47,6 +47,7 @@ final class LateWrites implements AutoCloseable {
                     Guest.READER_DEVICES,
                     "force-after-millis=" + forceAfterMillis,
                     "rdma.window-bytes=" + BYTES / 8,
+                    "rdma.io-threads=2",
                     "rdma.read-bytes=8192"));
             pool = bridge.allocate(1, BYTES, BLOCKS);
         }
