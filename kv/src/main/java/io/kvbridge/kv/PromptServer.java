@@ -194,7 +194,7 @@ public final class PromptServer implements AutoCloseable {
         }
         return find(question.key())
                 .thenCompose(parking -> {
-                    if (!parking.key.hasHashOf(question.key())) {
+                    if (!(question instanceof Decline) && !parking.key.hasHashOf(question.key())) {
                         throw new Refusal(Reason.REFUSED, "the prompt that is parked under this key has other tokens");
                     }
                     switch (question) {

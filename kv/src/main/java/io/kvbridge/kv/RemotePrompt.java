@@ -46,7 +46,10 @@ public final class RemotePrompt {
         return tell(new PromptMessages.Renew(key));
     }
 
-    /** Tells prefill to let go at once. One rank speaks for all, so it also fails the others' fetches. */
+    /**
+     * Tells prefill to let go at once. One rank speaks for all, so it also fails the others' fetches. The key's name is
+     * enough, whatever its hash, since an engine may reject a request before it knows the tokens.
+     */
     public Operation decline() {
         return tell(new PromptMessages.Decline(key, Reason.PEER_CANCELLED, "decode declined the prompt"));
     }

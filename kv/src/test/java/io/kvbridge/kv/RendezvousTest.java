@@ -122,13 +122,21 @@ class RendezvousTest {
     }
 
     @Test
-    void aKeyThatComesWithOtherTokensCanNeitherFetchNorEndThePrompt() {
+    void aKeyThatComesWithOtherTokensCanNeitherFetchNorRenewThePrompt() {
         park(PATIENCE);
         RemotePrompt other = meeting.remote(decode, 1, PromptKey.of(key.name(), new int[] {1, 2, 4}));
         assertFails(Reason.REFUSED, "other tokens", fetch(other, TARGET).await());
-        assertFails(Reason.REFUSED, "other tokens", other.decline().await());
+        assertFails(Reason.REFUSED, "other tokens", other.renew().await());
         target.assertHolds(TARGET, 0, 0);
         assertSucceeds(fetch(remote, TARGET));
+    }
+
+    @Test
+    void theNameAloneDeclinesAPromptWhoseRequestWasRejectedUnread() {
+        ParkedPrompt parked = park(PATIENCE);
+        RemotePrompt unread = meeting.remote(decode, 1, PromptKey.of(key.name(), new int[] {0}));
+        assertSucceeds(unread.decline());
+        assertEquals(Reason.PEER_CANCELLED, parked.await().reason());
     }
 
     @Test
