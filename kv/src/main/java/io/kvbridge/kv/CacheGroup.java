@@ -25,7 +25,11 @@ public final class CacheGroup {
         return new CacheGroup(Group.ALL_TOKENS, paging(blockTokens), tensors);
     }
 
-    /** Layers that need only a prompt's last tokens. Their table still counts blocks from the first token. */
+    /**
+     * Layers that need only a prompt's last tokens. Their table still counts blocks from the first token. Between two
+     * windows that page alike, the first block moves from its start. Otherwise its tokens before the window are left as
+     * they were, so keep that block out of a prefix cache.
+     */
     public static CacheGroup window(int blockTokens, int lastTokens, List<CacheTensor> tensors) {
         Checks.within(lastTokens, 1, Checks.MAX_TOKENS, "the number of tokens in a window");
         return new CacheGroup(lastTokens, paging(blockTokens), tensors);

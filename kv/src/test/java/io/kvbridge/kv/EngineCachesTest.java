@@ -84,6 +84,19 @@ class EngineCachesTest {
                 new Tensor(0, "", "kv=2 block token=" + to + " head=2 value=3"));
     }
 
+    @ParameterizedTest
+    @CsvSource({"4,12", "8,15"})
+    void aWindowsFirstBlockArrivesWholeBetweenEqualBlockSizes(int blockTokens, int firstToken) {
+        Tensor source = new Tensor(0, "", PLAIN);
+        Tensor target = new Tensor(0, "", "kv=2 block token=" + blockTokens + " head=2 value=3");
+        source.fill(SOURCE, 0, TOKENS);
+        KvCache from = cache(meeting.prefill, 0, 1, CacheGroup.window(4, 6, Meeting.described(source)));
+        KvCache to = cache(meeting.decode, 0, 1, CacheGroup.window(blockTokens, 6, Meeting.described(target)));
+        Outcome outcome = meeting.handOver(List.of(from.claim(TOKENS, SOURCE)), List.of(to.claim(TOKENS, TARGET)));
+        assertTrue(outcome.succeeded(), outcome::toString);
+        target.assertHolds(TARGET, firstToken, TOKENS);
+    }
+
     @Test
     void oneSideMayHaveTokensOutermostAndTheOtherHeads() {
         Slots prompt = computed(0, 1, 4, new Tensor(0, "", PLAIN));

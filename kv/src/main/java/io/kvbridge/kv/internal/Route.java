@@ -136,11 +136,12 @@ public final class Route {
             long first =
                     (long) firstBlocks.get(share.fromGroup()) * group.paging().span();
             first = wanted.wholeBlocks() ? first : Math.max(first, group.firstKept(tokens));
-            if (range.from() < Math.min(first, range.to())) {
+            int needed = Math.max(range.from(), wanted.firstToken(destination, share.toGroup()));
+            if (needed < Math.min(first, range.to())) {
                 throw Sources.refusal(
                         source,
                         destination,
-                        "the second needs " + share.to().id() + " from token " + range.from()
+                        "the second needs " + share.to().id() + " from token " + needed
                                 + " on, but the first offers it only from token " + first + ". Both must give the"
                                 + " same number of tokens, and the first must not skip or drop more than the second");
             }

@@ -27,6 +27,10 @@ public record Wanted(int tokens, List<Integer> firstBlocks, TokenRange chunk, bo
             return TokenRange.STATE;
         }
         int from = firstToken(destination, index);
+        if (!source.isFull() && source.paging().equals(group.paging())) {
+            // An engine's prefix cache takes a block for whole, though the window may begin in the middle of it.
+            from -= from % group.paging().span();
+        }
         int to = wholeBlocks ? group.blocks(tokens) * group.paging().span() : tokens;
         if (source.isFull() && !wholeBlocks) {
             from = Math.max(from, chunk.from());
