@@ -33,6 +33,7 @@ final class Agent implements AutoCloseable {
     private final MemorySegment handle;
     private boolean closed;
     private int destroyStatus;
+    private int unloads;
 
     private Agent(MemorySegment handle) {
         this.handle = handle;
@@ -131,8 +132,14 @@ final class Agent implements AutoCloseable {
         }
     }
 
+    /** How often a peer has been unloaded. */
+    int unloads() {
+        return unloads;
+    }
+
     /** Drops all that was loaded of a peer. This stops no bytes, and leaves its prepared lists dangling. */
     void unload(String peer) throws IOException {
+        unloads++;
         try (Arena arena = Arena.ofConfined()) {
             Status.check(nixl_capi_invalidate_remote_md(handle(), arena.allocateFrom(peer)), "drop a peer's metadata");
         }

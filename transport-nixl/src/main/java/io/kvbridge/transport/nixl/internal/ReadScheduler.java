@@ -28,6 +28,12 @@ final class ReadScheduler {
     /** About what a new agent costs. It also spares a source that would abort if its reader left in mid-read. */
     private static final long LINGER_NANOS = TimeUnit.MILLISECONDS.toNanos(50);
 
+    /**
+     * Over RDMA each unloading of a peer leaves a queue pair at both ends, until the agent is destroyed. So it is replaced at
+     * the first idle moment after this many, or under load after sixteen times as many.
+     */
+    static final int UNLOADS_PER_AGENT = 64;
+
     private final AgentSupply agents;
     private final Map<String, PeerQueue> byPeer = new HashMap<>();
     private final List<PeerQueue> queues = new ArrayList<>();
@@ -111,6 +117,9 @@ final class ReadScheduler {
             } else {
                 i++;
             }
+        }
+        if (agent != null && agent.agent.unloads() >= (queues.isEmpty() ? 1 : 16) * UNLOADS_PER_AGENT) {
+            discardAgent();
         }
         if (fencing() && (System.nanoTime() - fenceAtNanos >= 0 || reads().noneMatch(NixlRead::draining))) {
             fence();

@@ -95,6 +95,18 @@ class SimulatedPullingTest extends Pulling {
     }
 
     @Test
+    void anAgentThatHasUnloadedManyPeersIsReplacedSoThatTheirQueuePairsAreFreed() throws Exception {
+        assertTrue(PullerRig.pull(session, from, to).succeeded());
+        long agents = Counter.AGENTS_MADE.get();
+        for (int i = 0; i < ReadScheduler.UNLOADS_PER_AGENT + 1; i++) {
+            session.close(() -> {});
+            session = rig.connect(rig.source);
+            assertTrue(PullerRig.pull(session, from, to).succeeded());
+        }
+        Eventually.holds(() -> PullerRig.pull(session, from, to).succeeded() && Counter.AGENTS_MADE.get() > agents);
+    }
+
+    @Test
     void aCancelledPullIsHeldUntilItsWindowsHaveDrained() throws Exception {
         long agents = Counter.AGENTS_MADE.get();
         Heard heard = stalledPull(session, from, to);
