@@ -84,6 +84,12 @@ def test_a_cuda_array_is_adopted(owner, reader):
         assert round_trip(reader, pool)
 
 
+def test_copies_go_on_during_a_capture(reader):
+    pool = reader.allocate(2, BLOCK_BYTES, 4, gpu=kb.Gpu.open("cuda"))
+    with kb.Gpu.open("cuda").capturing():
+        assert round_trip(reader, pool)
+
+
 def test_a_host_address_is_refused_as_a_device_pointer(owner, reader):
     with pytest.raises(ValueError, match=r"(?i)memory|pointer"):
         reader.adopt([Tensor("cuda", owner.allocate(1, BLOCK_BYTES, 4).planes[0])])

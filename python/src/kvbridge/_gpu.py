@@ -1,8 +1,9 @@
 """GPUs, and the gates that make a transfer wait for the engine's work."""
 
+import contextlib
 import functools
 import threading
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from typing import Any
 
 from . import _arguments
@@ -40,6 +41,15 @@ class Gpu(Handle):
     def after_event(self, event: int) -> "Gate":
         """As `after_stream`, for the driver's handle of a recorded event. Keep the event until the gate has opened."""
         return Gate._of(api.gate_after_event(self, _arguments.whole(event, "event")))
+
+    @contextlib.contextmanager
+    def capturing(self) -> Iterator[None]:
+        """Put it around a graph capture. Forcing a NIXL read to stop synchronizes the device, so that then waits."""
+        scope = Handle(api.gpu_capturing(self))
+        try:
+            yield
+        finally:
+            api.close(scope)
 
     def __repr__(self) -> str:
         return f"Gpu({self.kind!r}, {self.index})"

@@ -260,6 +260,9 @@ typedef struct {
     /* An arrival. */
     kvb_operation (*handoff_read)(kvb_handle handoff, const kvb_numbered *tickets, int64_t count, kvb_handle slots, const char *options);
     kvb_operation (*handoff_write)(kvb_handle handoff, const kvb_numbered *tickets, int64_t count, kvb_handle slots, const char *options);
+
+    /* Holds back every synchronization of a device, which would ruin a graph capture, until the result is closed. It may block. */
+    kvb_handle (*gpu_capturing)(kvb_handle gpu);
 } kvb_table;
 
 /*

@@ -22,6 +22,10 @@ final class MemoryEntries {
         return Handles.add(Gpu.open(Arguments.text(kind), Arguments.toInt(index, "a GPU's index")));
     }
 
+    static long gpuCapturing(long gpu) {
+        return Handles.add(Handles.get(gpu, Gpu.class).capturing());
+    }
+
     static long poolAllocate(long handle, long gpu, long planeCount, long blockBytes, long blockCount) {
         Bridge bridge = BridgeEntries.bridge(handle);
         int planes = Arguments.toInt(planeCount, "the number of planes");

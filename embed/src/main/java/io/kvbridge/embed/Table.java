@@ -55,6 +55,7 @@ final class Table {
             completions_new completions_watch completions_poll completions_pending
             shape_decode handoff_new handoff_sources handoff_destinations
             handoff_grant_read handoff_grant_write handoff_read handoff_write
+            gpu_capturing
             """;
 
     private static final int HEAD_SLOTS = 3;
