@@ -20,18 +20,11 @@ final class Guest {
     static final Duration PATIENCE = Duration.ofMinutes(2);
 
     static final Map<String, String> OPTIONS = Map.of(
-            "spin-micros",
-            "0",
-            "rdma.spin-micros",
-            "0",
-            "rdma.queue-pairs",
-            "2",
-            "rdma.io-threads",
-            "2",
-            "probe-timeout-millis",
-            Long.toString(PATIENCE.toMillis()),
-            "peer-timeout-millis",
-            Long.toString(PATIENCE.toMillis()));
+            "spin-micros", "0",
+            "rdma.spin-micros", "0",
+            "rdma.queue-pairs", "2",
+            "probe-timeout-millis", Long.toString(PATIENCE.toMillis()),
+            "peer-timeout-millis", Long.toString(PATIENCE.toMillis()));
 
     private Guest() {}
 
