@@ -36,6 +36,10 @@ def _equal(prefill: Spec, decode: Spec) -> Callable[[Trial], None]:
     return partial(equal, prefill=prefill, decode=decode, path="tcp" if "paths" in decode.settings else "local")
 
 
+def _cached_prefix(prefill: Spec, decode: Spec) -> Callable[[Trial], None]:
+    return partial(cached_prefix, prefill=prefill, decode=decode)
+
+
 def _mismatch(prefill: Spec, decode: Spec) -> Callable[[Trial], None]:
     return partial(faults.mismatch, prefill_spec=prefill, decode_spec=decode)
 
@@ -51,12 +55,16 @@ def _laid_out(spec: Spec, layout: str) -> Spec:
 _TWO_PREFILLS = replace(PREFILL, ranks=2)
 _TWO_DECODES = replace(DECODE, ranks=2)
 _SAME_SHAPE_OTHER_WEIGHTS = replace(PREFILL, model="dense-twin")
+# vLLM's CPU worker wants a memory node for each replica, unless that variable is set.
+_TWO_REPLICAS = replace(
+    PREFILL, arguments=("--data-parallel-size=2", "--api-server-count=1"), environment={"VLLM_CPU_SIM_MULTI_NUMA": "0"}
+)
 _LARGE_BLOCKS = replace(PREFILL, block_tokens=64)
 _CHANNELS_FIRST = replace(_of("recurrent")[1], environment={"VLLM_SSM_CONV_STATE_LAYOUT": "DS"})
 
 CASES = (
     Case("ranks/1-to-1/same-host", _equal(PREFILL, DECODE), quick=True),
-    Case("cached-prefix", partial(cached_prefix, prefill=PREFILL, decode=DECODE), quick=True),
+    Case("cached-prefix", _cached_prefix(PREFILL, DECODE), quick=True),
     Case("several-choices", several_choices, quick=True),
     Case("streamed-chat", streamed_chat, quick=True, cpu_only=True),
     Case("crowd/same-host", partial(crowd, prefill_spec=PREFILL, decode_spec=DECODE), quick=True),
@@ -82,6 +90,7 @@ CASES = (
     ),
     Case("layouts/BLHNC-to-LHBNC", _equal(_laid_out(PREFILL, "BLHNC"), _laid_out(DECODE, "LHBNC")), cpu_only=True),
     Case("layouts/BHLNC-to-BLNHC", _equal(_laid_out(PREFILL, "BHLNC"), _laid_out(DECODE, "BLNHC")), cpu_only=True),
+    Case("data-parallel/2-to-1", _equal(_TWO_REPLICAS, DECODE), cpu_only=True),
     Case("both-ways", both_ways),
     Case("expired", faults.expired),
     Case("renewed", faults.renewed, cpu_only=True),
@@ -93,24 +102,21 @@ CASES = (
     Case("control/hidden-failure", faults.hidden_failure, quick=True),
     Case("quarantine", faults.quarantine, quick=True),
     Case("refused/forbidden-host", faults.forbidden_host, quick=True),
+    Case("connected-ahead", faults.connected_ahead),
     Case("mid-copy/terminated", faults.terminated),
     Case("refused/unknown-backend", faults.unknown_backend, cpu_only=True),
     Case("latent/1-to-1", _equal(*_of("latent")), cpu_only=True),
     Case("latent/2-to-1", _equal(*_of("latent", 2)), cpu_only=True),
     Case("latent/1-to-2", _equal(*_of("latent", 1, 2)), cpu_only=True),
     Case("sliding/1-to-1", _equal(*_of("sliding")), quick=True, cpu_only=True),
-    Case(
-        "sliding/cached-prefix",
-        partial(cached_prefix, prefill=_of("sliding")[0], decode=_of("sliding")[1]),
-        quick=True,
-        cpu_only=True,
-    ),
+    Case("sliding/cached-prefix", _cached_prefix(*_of("sliding")), quick=True, cpu_only=True),
     Case(
         "sliding/other-blocks", _mismatch(Spec("prefill", "sliding", block_tokens=32), _of("sliding")[1]), cpu_only=True
     ),
     Case("sliding/1-to-2-stages", _equal(_of("sliding")[0], Spec("decode", "sliding", stages=2)), cpu_only=True),
     Case("sliding/2-to-1", _equal(*_of("sliding", 2)), cpu_only=True),
     Case("recurrent/1-to-1", _equal(*_of("recurrent")), cpu_only=True),
+    Case("recurrent/cached-prefix", _cached_prefix(*_of("recurrent")), cpu_only=True),
     Case("recurrent/1-to-2", _equal(*_of("recurrent", 1, 2)), cpu_only=True),
     Case("recurrent/2-to-1/channels-first", _equal(_of("recurrent", 2)[0], _CHANNELS_FIRST), quick=True, cpu_only=True),
     Case("delta-net/1-to-1", _equal(*_of("delta-net")), cpu_only=True),

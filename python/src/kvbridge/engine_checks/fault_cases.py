@@ -242,6 +242,16 @@ def forbidden_host(trial: Trial) -> None:
     prefill.program.kill()
 
 
+def connected_ahead(trial: Trial) -> None:
+    """Decode dials one prefill server as it starts, and starts though another is down."""
+    spec, relay = _relayed()
+    trial.fleet.servers(Spec("alone"), spec)
+    before = relay.connections
+    trial.use(spec, Spec("decode", settings={**TCP, "connect_to": [[f"127.0.0.1:{reserve_port()}"], [relay.address]]}))
+    require(relay.connections > before, "decode did not dial as it started")
+    trial.require_handoff(trial.prompt(100), "tcp")
+
+
 def unknown_backend(trial: Trial) -> None:
     server = trial.fleet.start(replace(DECODE, settings={"extra_backends": []}))
     wait_until(lambda: not server.program.running, "the server to refuse its cache")

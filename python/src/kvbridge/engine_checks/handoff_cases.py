@@ -12,7 +12,7 @@ TCP = {"paths": ["tcp"]}
 PREFILL = Spec("prefill", blocks=1024)
 # Few blocks, so that a crowd preempts.
 DECODE = Spec("decode", blocks=64)
-DECODE_BY_TCP = replace(DECODE, settings=TCP)
+DECODE_BY_TCP = replace(DECODE, settings={**TCP, "options": {"io-threads": 2, "quarantine-unstopped-readers": True}})
 
 
 def equal(trial: Trial, prefill: Spec, decode: Spec, path: str = "local") -> None:
@@ -32,13 +32,13 @@ def equal(trial: Trial, prefill: Spec, decode: Spec, path: str = "local") -> Non
 
 def cached_prefix(trial: Trial, prefill: Spec, decode: Spec) -> None:
     _, server = trial.use(prefill, decode)
-    first = trial.prompt(321)
+    first = trial.prompt(337)  # All but its last token fills whole blocks of 16, and the recurrent model's of 48.
     trial.require_handoff(first)
     with grows(server, 49, "prompt_tokens_by_source_total", source="external_kv_transfer"):
         before = server.metric("kvbridge_loaded_bytes_total")
         trial.require_handoff(first + trial.prompt(49))
     partial = server.metric("kvbridge_loaded_bytes_total") - before
-    trial.require_handoff(trial.prompt(370))
+    trial.require_handoff(trial.prompt(386))
     whole = server.metric("kvbridge_loaded_bytes_total") - before - partial
     require(partial < whole / 2, f"{partial} of {whole} bytes moved, although most of the prompt was cached")
     # With all of it cached there is nothing to load, and prefill must be told so.

@@ -13,6 +13,7 @@ from .trial import Trial, grows
 
 COST_MARK = "kvbridge costs "
 PROMPT_TOKENS = 700
+WARM_UP_REQUESTS = 300
 _TIMED = {"kv_connector": "TimedConnector", "kv_connector_module_path": f"{__package__}.timed"}
 _NIXL: dict[str, Any] = {
     "kv_connector": "NixlConnector",
@@ -23,8 +24,12 @@ _NIXL: dict[str, Any] = {
 
 def measure(trial: Trial, rounds: int) -> dict[str, Any]:
     """The connectors take turns, so that a drift in the machine's speed meets all alike."""
+    address = f"127.0.0.1:{reserve_port()}"
     specs = {
-        "kvbridge": (Spec("prefill", connector=_TIMED), Spec("decode", connector=_TIMED)),
+        "kvbridge": (
+            Spec("prefill", settings={"listen": address}, connector=_TIMED),
+            Spec("decode", settings={"connect_to": [[address]]}, connector=_TIMED),
+        ),
         "kvbridge/tcp": (Spec("prefill"), Spec("decode", settings={"paths": ["tcp"]})),
     }
     if importlib.util.find_spec("nixl"):
@@ -39,22 +44,36 @@ def measure(trial: Trial, rounds: int) -> dict[str, Any]:
         # vLLM has a slow first request of its own, whatever the connector.
         server.complete(trial.prompt(20))
     pairs = dict(zip(specs, zip(servers[::2], servers[1::2], strict=True), strict=True))
-    times: dict[str, list[tuple[float, float]]] = {name: [] for name in pairs}
-    for _ in range(rounds + 1):
-        prompt = trial.prompt(PROMPT_TOKENS)
-        for name, pair in pairs.items():
-            times[name].append(_first_token(trial, prompt, *pair))
+    figures = {"first": _measure(trial, pairs, 1), "early": _measure(trial, pairs, rounds)}
+    for _ in range(WARM_UP_REQUESTS):
+        prompt = trial.prompt(20)
+        for prefill, decode in pairs.values():
+            decode.complete(prompt, kv_transfer_params=prefill.offer(prompt), max_tokens=1)
+    figures["warm"] = _measure(trial, pairs, rounds)
     return {
         "promptTokens": PROMPT_TOKENS,
         "rounds": rounds,
-        "firstToken": {name: _summary(each) for name, each in times.items()},
+        "warmUpRequests": WARM_UP_REQUESTS,
+        "firstToken": figures,
         "cost": _costs(pairs["kvbridge"][1]),
     }
 
 
 def describe(figures: Mapping[str, Any]) -> list[str]:
-    rows = [*figures["firstToken"].items(), ("cost", figures["cost"])] if figures else []
-    return [f"{name:13}" + ", ".join(f"{key} {value}" for key, value in row.items()) for name, row in rows]
+    if not figures:
+        return []
+    rows = {f"{phase} {name}": row for phase, each in figures["firstToken"].items() for name, row in each.items()}
+    rows["cost"] = figures["cost"]
+    return [f"{name:19}" + ", ".join(f"{key} {value}" for key, value in row.items()) for name, row in rows.items()]
+
+
+def _measure(trial: Trial, pairs: Mapping[str, tuple[Server, Server]], rounds: int) -> dict[str, dict[str, float]]:
+    times: dict[str, list[tuple[float, float]]] = {name: [] for name in pairs}
+    for _ in range(rounds):
+        prompt = trial.prompt(PROMPT_TOKENS)
+        for name, pair in pairs.items():
+            times[name].append(_first_token(trial, prompt, *pair))
+    return {name: _summary(each) for name, each in times.items()}
 
 
 def _nixl(role: str) -> Spec:
@@ -68,7 +87,9 @@ def _nixl(role: str) -> Spec:
 
 def _first_token(trial: Trial, prompt: list[int], prefill: Server, decode: Server) -> tuple[float, float]:
     """Milliseconds for both of a router's calls, and for the second alone, which has the transfer in it."""
-    with grows(decode, 1, "prompt_tokens_by_source_total", source="local_compute"):
+    # The NIXL connector loads the last token too, and vLLM then computes it again.
+    loaded = len(prompt) if decode.spec.connector == _NIXL else len(prompt) - 1
+    with grows(decode, loaded, "prompt_tokens_by_source_total", source="external_kv_transfer"):
         started = time.perf_counter()
         offer = prefill.offer(prompt)
         offered = time.perf_counter()
@@ -80,13 +101,12 @@ def _first_token(trial: Trial, prompt: list[int], prefill: Server, decode: Serve
 
 
 def _summary(times: list[tuple[float, float]]) -> dict[str, float]:
-    totals, decodes = zip(*times[1:], strict=True)
+    totals, decodes = zip(*times, strict=True)
     figures = {
         "medianMillis": statistics.median(totals),
         "decodeMedianMillis": statistics.median(decodes),
         "decodeLeastMillis": min(decodes),
         "decodeMostMillis": max(decodes),
-        "decodeFirstRequestMillis": times[0][1],
     }
     return {name: round(value, 1) for name, value in figures.items()}
 

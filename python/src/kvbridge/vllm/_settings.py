@@ -18,6 +18,7 @@ class Settings(pydantic.BaseModel):
     advertise: _Address | None = None
     without_secret: bool = False
     allowed_hosts: list[str] = ["127.0.0.1", "::1", "localhost"]
+    connect_to: list[list[_Address]] = []
     paths: list[str] | None = None
     hold_seconds: _Seconds = 30
     load_seconds: _Seconds = 30

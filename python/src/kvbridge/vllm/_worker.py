@@ -26,6 +26,7 @@ from ._statistics import Statistics
 
 _LOG = init_logger("vllm.kvbridge")
 QUARANTINE_EXIT_CODE = 70
+_CONNECT_SECONDS = 10
 
 
 @dataclass
@@ -78,6 +79,9 @@ class WorkerHalf:
         # Decode can hear of a prompt a step before this worker does. An unknown key must not take all of its time.
         self._server = kb.PromptServer(self.cache, wait_for_park=settings.load_seconds / 3) if listens else None
         self._client = kb.PromptClient(self.cache, settings.allowed_hosts)
+        for dialling in [self._client.connect(each, _CONNECT_SECONDS) for each in settings.connect_to]:
+            if not (outcome := dialling.wait()).succeeded:
+                _LOG.warning("A server of connect_to is left for its first request to dial: %s", outcome.detail)
 
     def start(self, orders: Orders) -> None:
         gate = self.gate_after_queued_work() if orders.parks or orders.loads else None
