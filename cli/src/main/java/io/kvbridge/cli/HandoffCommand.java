@@ -6,6 +6,7 @@ import io.kvbridge.cli.console.Output;
 import io.kvbridge.cli.console.Progress;
 import io.kvbridge.cli.console.Table;
 import io.kvbridge.cli.handoff.CachePlan;
+import io.kvbridge.cli.handoff.Conversion;
 import io.kvbridge.cli.handoff.Fault;
 import io.kvbridge.cli.handoff.HandoffJob;
 import io.kvbridge.cli.handoff.HandoffRun;
@@ -17,6 +18,8 @@ import io.kvbridge.kv.ModelGeometry;
 import java.nio.file.Path;
 import java.util.List;
 import java.util.Locale;
+import java.util.Objects;
+import java.util.Optional;
 import java.util.concurrent.Callable;
 import java.util.stream.Collectors;
 import java.util.stream.Stream;
@@ -35,6 +38,7 @@ import picocli.CommandLine.Option;
             "  kvbridge handoff",
             "  kvbridge handoff --model config.json --trace trace.jsonl --requests 100",
             "  kvbridge handoff --prefill-tp 2 --decode-tp 8 --layerwise",
+            "  kvbridge handoff --decode-block-tokens 64 --decode-layout fused --chunk-tokens 2048",
             "  kvbridge handoff --fault freeze --mode write",
             "  kvbridge handoff --peer prefill-0:7400 --transport rdma --device cuda --json"
         })
@@ -62,6 +66,38 @@ final class HandoffCommand implements Callable<Integer> {
 
     @Option(names = "--decode-tp", paramLabel = "N", description = "Decode's tensor-parallel ranks (default: 1).")
     private int decodeRanks = 1;
+
+    @Option(
+            names = "--decode-block-tokens",
+            paramLabel = "N",
+            description = "Tokens in a block of decode's (default: as --block-tokens).")
+    private @Nullable Integer decodeBlockTokens;
+
+    @Option(
+            names = "--prefill-layout",
+            paramLabel = "L",
+            converter = LayoutName.class,
+            description = "The order within prefill's blocks: tokens-outermost (default), heads-outermost or fused.")
+    private String prefillLayout = Conversion.LAYOUTS.getFirst();
+
+    @Option(
+            names = "--decode-layout",
+            paramLabel = "L",
+            converter = LayoutName.class,
+            description = "The order within decode's blocks, as for --prefill-layout.")
+    private String decodeLayout = Conversion.LAYOUTS.getFirst();
+
+    @Option(
+            names = "--decode-context-parallel",
+            paramLabel = "N",
+            description = "How many of decode's ranks share out the tokens of one head (default: 1).")
+    private int contextRanks = 1;
+
+    @Option(
+            names = "--chunk-tokens",
+            paramLabel = "N",
+            description = "Move a prompt in ranges of N tokens, several at once, as chunked prefill does.")
+    private @Nullable Integer chunkTokens;
 
     @Option(names = "--layerwise", description = "Grant the prompt first, and move each layer as prefill finishes it.")
     private boolean layerwise;
@@ -100,7 +136,8 @@ final class HandoffCommand implements Callable<Integer> {
                 prefillRanks,
                 decodeRanks,
                 layerwise,
-                link.poolBytes()));
+                link.poolBytes(),
+                conversion()));
         HandoffRun.Report report;
         try (Progress progress = new Progress(output);
                 PeerConnection opened = link.open(link.poolBytes(), output.verbose())) {
@@ -115,6 +152,19 @@ final class HandoffCommand implements Callable<Integer> {
         }
         output.print(report.result(), table(file.geometry(), report.result()));
         return report.failure().map(output::endWith).orElse(0);
+    }
+
+    private Optional<Conversion> conversion() {
+        HandoffJob.requireBlockTokens(blockTokens);
+        Failure.require(
+                chunkTokens == null || chunkTokens >= 1, "--chunk-tokens must be at least 1, not " + chunkTokens);
+        Conversion asked = new Conversion(
+                Objects.requireNonNullElse(decodeBlockTokens, blockTokens),
+                prefillLayout,
+                decodeLayout,
+                Objects.requireNonNullElse(chunkTokens, 0),
+                contextRanks);
+        return asked.equals(Conversion.none(blockTokens)) ? Optional.empty() : Optional.of(asked);
     }
 
     private void warnOfLongRun(ModelGeometry geometry, List<Integer> prompts) {
@@ -150,6 +200,12 @@ final class HandoffCommand implements Callable<Integer> {
                 .row("latency", String.format(Locale.ROOT, "%,.1f ms p50, %,.1f ms p99", r.p50Millis(), r.p99Millis()))
                 .row("checked", String.format(Locale.ROOT, "%,d bytes, %,d corrupt", r.movedBytes(), r.corruptBytes()))
                 .row("blocks", r.lateWrites() + " written late, " + r.blocksLeaked() + " leaked");
+    }
+
+    static final class LayoutName extends Choice {
+        LayoutName() {
+            super(Conversion.LAYOUTS);
+        }
     }
 
     static final class FaultName extends Choice {

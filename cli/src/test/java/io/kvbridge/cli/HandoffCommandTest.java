@@ -51,6 +51,27 @@ class HandoffCommandTest {
         }
     }
 
+    @ParameterizedTest
+    @CsvSource({
+        "grouped, --decode-block-tokens 24 --prefill-tp 2",
+        "grouped, --prefill-layout fused --decode-layout Heads-Outermost --decode-tp 4 --layerwise",
+        "grouped, --chunk-tokens 37 --layerwise",
+        "grouped, --decode-tp 8 --decode-context-parallel 2 --chunk-tokens 50",
+        "latent,  --decode-tp 4 --decode-context-parallel 4 --decode-block-tokens 8",
+        "sliding, --decode-block-tokens 7 --decode-layout fused --chunk-tokens 16",
+        "hybrid,  --prefill-tp 4 --decode-tp 2 --decode-layout heads-outermost --chunk-tokens 33",
+    })
+    void everyValueArrivesBetweenCachesThatDiffer(String model, String options) throws IOException {
+        for (String mode : List.of("read", "write")) {
+            String all = "--transport tcp --pool-bytes 256KiB --mode " + mode + " --peer " + server.address() + " "
+                    + options;
+            JsonNode result =
+                    handoff(all, Configs.BY_NAME.get(model), 1, 100, 1000).json(0);
+            assertEquals(3, result.get("succeeded").asInt());
+            assertPromiseHeld(result);
+        }
+    }
+
     // The prompts take 1 + 7 + 63 = 71 blocks of 16 tokens, and their last 40 tokens 1 + 4 + 3 = 8.
     @ParameterizedTest
     @CsvSource({

@@ -8,15 +8,22 @@ import io.kvbridge.kv.LayerKind;
 import io.kvbridge.kv.ModelGeometry;
 import io.kvbridge.kv.Parallelism;
 import io.kvbridge.kv.Shard;
+import io.kvbridge.kv.Slots;
 import java.util.List;
 import java.util.stream.IntStream;
 
-/** How a model's cache fits the pools: each side's shards, and the longest chunk of a prompt that both can hold. */
+/**
+ * How a model's cache fits the pools: each side's shards, and the longest chunk of a prompt that both can hold.
+ */
 public final class CachePlan {
     /** Pools of tiny blocks are smaller than asked, so that their ids fit a modest heap. */
     private static final int MAX_BLOCKS = 1 << 22;
 
+    /** Bounds the tickets in one message. */
+    private static final int MAX_GRANTS = 256;
+
     private final HandoffJob job;
+    private final Conversion conversion;
     private final CacheLayout layout;
     private final Handoff routes;
     private final List<Shard> prefill;
@@ -26,22 +33,26 @@ public final class CachePlan {
     /** Refuses a model that cannot be split as the job says, or that does not fit its pools. */
     public CachePlan(HandoffJob job) {
         this.job = job;
+        conversion = job.conversion().orElse(Conversion.none(job.blockTokens()));
         try {
-            layout =
-                    CacheLayout.of(ModelGeometry.parse(job.config()).withCacheType(job.cacheType()), job.blockTokens());
-            routes = Handoff.between(
-                    layout, Parallelism.tensor(job.prefillRanks()), Parallelism.tensor(job.decodeRanks()));
-            prefill = shards(job.prefillRanks());
-            decode = shards(job.decodeRanks());
+            ModelGeometry model = ModelGeometry.parse(job.config()).withCacheType(job.cacheType());
+            layout = Conversion.ordered(CacheLayout.of(model, job.blockTokens()), conversion.prefillLayout());
+            CacheLayout decodeLayout = Conversion.ordered(
+                    CacheLayout.of(model, conversion.decodeBlockTokens()), conversion.decodeLayout());
+            Parallelism prefillRanks = Parallelism.tensor(job.prefillRanks());
+            Parallelism decodeRanks = Parallelism.tensor(job.decodeRanks()).contextParallel(conversion.contextRanks());
+            routes = Handoff.between(layout, prefillRanks, decodeLayout, decodeRanks);
+            prefill = shards(layout, prefillRanks);
+            decode = shards(decodeLayout, decodeRanks);
             chunkBlocks = mostBlocksThatFit();
         } catch (IllegalArgumentException | ArithmeticException e) {
             throw Failure.usage(String.valueOf(e.getMessage()));
         }
     }
 
-    private List<Shard> shards(int ranks) {
-        return IntStream.range(0, ranks)
-                .mapToObj(rank -> layout.shard(Parallelism.tensor(ranks), rank))
+    private static List<Shard> shards(CacheLayout layout, Parallelism ranks) {
+        return IntStream.range(0, ranks.ranks())
+                .mapToObj(rank -> layout.shard(ranks, rank))
                 .toList();
     }
 
@@ -52,7 +63,11 @@ public final class CachePlan {
                         + " is too small: the shortest prompt of this model needs " + (long) bytesOfLargerSide(1)
                         + " bytes");
         int fits = 1;
-        int most = Math.min(MAX_BLOCKS / mostRanks(), Integer.MAX_VALUE / job.blockTokens());
+        long mostTokens = Math.min(Integer.MAX_VALUE, (long) (MAX_BLOCKS / mostRanks()) * smallerBlockTokens());
+        if (conversion.rangeTokens() > 0) {
+            mostTokens = Math.min(mostTokens, (long) (MAX_GRANTS / mostRanks()) * conversion.rangeTokens());
+        }
+        int most = (int) (mostTokens / job.blockTokens());
         while (fits < most) {
             int middle = (fits + most + 1) >>> 1;
             if (bytesOfLargerSide(middle) <= job.poolBytes()) {
@@ -73,23 +88,51 @@ public final class CachePlan {
         Shard any = side.getFirst();
         return side.size()
                 * any.kinds().stream()
-                        .mapToDouble(
-                                kind -> (double) any.blockBytes(kind) * any.planeCount(kind) * poolBlocks(kind, blocks))
+                        .mapToDouble(kind ->
+                                (double) any.blockBytes(kind) * any.planeCount(kind) * poolBlocks(any, kind, blocks))
                         .sum();
     }
 
-    private int poolBlocks(LayerKind kind, int blocks) {
+    /** {@code blocks} counts those of prefill. */
+    private int poolBlocks(Shard shard, LayerKind kind, int blocks) {
+        int tokens = blocks * job.blockTokens();
         // A window need not begin where a block does, and then it touches one more.
-        int touched = layout.blocks(kind, blocks * job.blockTokens()) + (kind == LayerKind.SLIDING ? 1 : 0);
-        return Math.min(blocks, touched);
+        int touched = shard.blocks(kind, tokens) + (kind == LayerKind.SLIDING ? 1 : 0);
+        return Math.min(Math.ceilDiv(tokens, shard.layout().blockTokens()), touched);
+    }
+
+    private int smallerBlockTokens() {
+        return Math.min(job.blockTokens(), conversion.decodeBlockTokens());
     }
 
     private int mostRanks() {
         return Math.max(job.prefillRanks(), job.decodeRanks());
     }
 
-    int poolBlocks(LayerKind kind) {
-        return poolBlocks(kind, chunkBlocks);
+    int poolBlocks(Shard shard, LayerKind kind) {
+        return poolBlocks(shard, kind, chunkBlocks);
+    }
+
+    /**
+     * Whether blocks are checked value by value: the two sides' blocks differ, or several layers share a plane.
+     */
+    boolean checksByValue() {
+        Shard any = prefill.getFirst();
+        return job.conversion().isPresent()
+                || any.kinds().stream()
+                        .anyMatch(
+                                kind -> any.planeCount(kind) < any.layers(kind).size());
+    }
+
+    /** A rank's slots, once for each range of tokens that moves under a grant of its own. */
+    List<Slots> ranges(Slots slots) {
+        int each = conversion.rangeTokens();
+        if (each == 0) {
+            return List.of(slots);
+        }
+        return IntStream.range(0, Math.ceilDiv(slots.tokens(), each))
+                .mapToObj(range -> slots.chunk(range * each, (int) Math.min(slots.tokens(), (range + 1L) * each)))
+                .toList();
     }
 
     HandoffJob job() {
@@ -111,8 +154,14 @@ public final class CachePlan {
 
     /** A generous estimate: ids and holds for each block, objects for each plane, and a run for each token. */
     long heapBytes() {
+        long patterns = checksByValue()
+                ? Math.max(ValuePattern.heapBytes(prefill.getFirst()), ValuePattern.heapBytes(decode.getFirst()))
+                : 0;
         return mostRanks()
-                * (64L * chunkBlocks + 2048L * layout.model().layers().size() + 128L * job.blockTokens());
+                * (patterns
+                        + 64L * chunkTokens() / smallerBlockTokens()
+                        + 2048L * layout.model().layers().size()
+                        + 128L * job.blockTokens());
     }
 
     /** A prompt's whole blocks of keys and values, counted once however many ranks hold them. */
@@ -124,7 +173,7 @@ public final class CachePlan {
         return layout.model().stateBytes();
     }
 
-    /** What crosses the path for a chunk: all that the decode ranks hold of it. */
+    /** About what crosses the path for a chunk: all that the decode ranks hold of it. */
     long movedBytes(int tokens) {
         return decode.size() * decode.getFirst().bytes(tokens);
     }

@@ -1,5 +1,6 @@
 package io.kvbridge.cli.handoff;
 
+import com.fasterxml.jackson.annotation.JsonInclude;
 import io.kvbridge.cli.console.Failure;
 import io.kvbridge.cli.input.ModelFile;
 import io.kvbridge.cli.memory.LocalBridge;
@@ -14,6 +15,7 @@ import java.io.OutputStream;
 import java.io.UncheckedIOException;
 import java.nio.charset.StandardCharsets;
 import java.util.Base64;
+import java.util.Optional;
 import java.util.zip.GZIPInputStream;
 import java.util.zip.GZIPOutputStream;
 
@@ -22,6 +24,7 @@ import java.util.zip.GZIPOutputStream;
  *
  * @param packedConfig see {@link #pack}
  * @param writes whether the client is prefill and pushes, and is not decode and reads
+ * @param conversion left out of the message if there is none, so that a peer of release 0.1.0 understands the job
  */
 public record HandoffJob(
         Placement placement,
@@ -32,16 +35,17 @@ public record HandoffJob(
         int prefillRanks,
         int decodeRanks,
         boolean layerwise,
-        long poolBytes)
+        long poolBytes,
+        @JsonInclude(JsonInclude.Include.NON_ABSENT) Optional<Conversion> conversion)
         implements Job {
     public static final String KIND = "handoff";
 
-    private static final int MAX_BLOCK_TOKENS = 65_536;
-    private static final int MAX_RANKS = 256;
+    static final int MAX_BLOCK_TOKENS = 65_536;
+    static final int MAX_RANKS = 256;
     private static final int MAX_PACKED_CHARS = 1_000_000;
 
     public HandoffJob {
-        requireWithin("--block-tokens", blockTokens, MAX_BLOCK_TOKENS);
+        requireBlockTokens(blockTokens);
         requireWithin("--prefill-tp", prefillRanks, MAX_RANKS);
         requireWithin("--decode-tp", decodeRanks, MAX_RANKS);
         requireWithin("--pool-bytes", poolBytes, 1L << 50);
@@ -49,7 +53,11 @@ public record HandoffJob(
                 packedConfig.length() <= MAX_PACKED_CHARS, "--model is too large to send to a peer, even compressed");
     }
 
-    private static void requireWithin(String option, long value, long most) {
+    public static void requireBlockTokens(int blockTokens) {
+        requireWithin("--block-tokens", blockTokens, MAX_BLOCK_TOKENS);
+    }
+
+    static void requireWithin(String option, long value, long most) {
         Failure.require(value >= 1 && value <= most, option + " must be from 1 to " + most + ", not " + value);
     }
 
@@ -75,7 +83,16 @@ public record HandoffJob(
 
     HandoffJob on(Placement other) {
         return new HandoffJob(
-                other, writes, packedConfig, cacheType, blockTokens, prefillRanks, decodeRanks, layerwise, poolBytes);
+                other,
+                writes,
+                packedConfig,
+                cacheType,
+                blockTokens,
+                prefillRanks,
+                decodeRanks,
+                layerwise,
+                poolBytes,
+                conversion);
     }
 
     @Override

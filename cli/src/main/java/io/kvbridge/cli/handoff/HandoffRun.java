@@ -17,7 +17,9 @@ import java.util.function.Consumer;
 import java.util.random.RandomGenerator;
 import org.jspecify.annotations.Nullable;
 
-/** The client's side of {@code handoff}: one request after another, each in as many chunks as the pools need. */
+/**
+ * The client's side of {@code handoff}: one request after another, each in as many chunks as the pools need.
+ */
 public final class HandoffRun {
     /** Until a request has shown the real rate, faults are aimed by this one. */
     private static final double GUESSED_GB_PER_SECOND = 1;
@@ -106,7 +108,7 @@ public final class HandoffRun {
                         "request " + (index + 1) + " failed: " + ending.reason() + ": " + ending.detail());
                 return;
             }
-            movedBytes += plan.movedBytes(chunk.tokens());
+            movedBytes += outcome.bytes();
             done += chunk.tokens();
         } while (done < tokens);
         score.succeeded(plan.kvBytes(tokens), plan.stateBytes(), movedBytes, nanos);

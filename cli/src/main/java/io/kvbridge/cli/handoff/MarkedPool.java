@@ -20,16 +20,16 @@ final class MarkedPool {
 
     private final Pool pool;
     private final PoolBytes bytes;
-    private final ShardPattern pattern;
+    private final ChunkPattern pattern;
     private final int planes;
     private final RandomGenerator random = new SplittableRandom();
     private final int[] ids;
     private final int[] positionOfBlock;
     private final BitSet lent = new BitSet();
     private int lentCount;
-    private long seed;
+    private Chunk chunk = new Chunk(0, 0, false);
 
-    MarkedPool(Pool pool, ShardPattern pattern) {
+    MarkedPool(Pool pool, ChunkPattern pattern) {
         this.pool = pool;
         this.pattern = pattern;
         bytes = new PoolBytes(pool);
@@ -46,7 +46,7 @@ final class MarkedPool {
     }
 
     /** Picks blocks at random for a chunk, and returns their ids in token order. */
-    int[] lend(int count, long chunkSeed) {
+    int[] lend(int count, Chunk next) {
         for (int position = 0; position < count; position++) {
             int other = random.nextInt(position, ids.length);
             int id = ids[other];
@@ -56,7 +56,7 @@ final class MarkedPool {
             lent.set(id);
         }
         lentCount = count;
-        seed = chunkSeed;
+        chunk = next;
         return Arrays.copyOf(ids, count);
     }
 
@@ -72,7 +72,7 @@ final class MarkedPool {
     /**
      * Checks a source's markers, writes the chunk's pattern, and returns the late writes.
      *
-     * @param gated leaves each plane's first block to {@link #finishPlane}, so that a read ahead of its gate shows
+     * @param gated leaves each plane's first block to {@link #finishLayer}, so that a read ahead of its gate shows
      */
     long prepareToSend(boolean gated) {
         return visit(lent, Access.READ_AND_WRITE, (plane, position, block) -> {
@@ -80,20 +80,24 @@ final class MarkedPool {
             if (gated && position == 0) {
                 mark(block);
             } else {
-                pattern.write(block, seed, plane, position);
+                pattern.write(block, chunk, plane, position, ChunkPattern.ALL_LAYERS);
             }
             return late;
         });
     }
 
-    void finishPlane(int plane) {
-        bytes.visit(Access.OVERWRITE, plane, ids[0], ids[0] + 1, (_, block) -> {
-            pattern.write(block, seed, plane, 0);
-            return 0;
-        });
+    /** Writes what {@link #prepareToSend} had left of a layer. Other layers may share its planes. */
+    void finishLayer(int layer) {
+        pattern.planesOf(layer)
+                .forEach(plane -> bytes.visit(Access.READ_AND_WRITE, plane, ids[0], ids[0] + 1, (_, block) -> {
+                    pattern.write(block, chunk, plane, 0, layer);
+                    return 0;
+                }));
     }
 
-    /** Looks along the diagonal of planes and blocks, which spreads the places out in whatever order a path copies. */
+    /**
+     * Looks along the diagonal of planes and blocks, which spreads the places out in whatever order a path copies.
+     */
     Landed landed() {
         int places = lentCount == 0 ? 0 : Math.min(PLACES, Math.max(planes, lentCount));
         int changed = 0;
@@ -105,10 +109,12 @@ final class MarkedPool {
         return new Landed(changed, places);
     }
 
-    /** Marks the chunk's blocks, which their lease must have released; returns the corrupt bytes if asked to check. */
+    /**
+     * Marks the chunk's blocks, which their lease must have released; returns the corrupt bytes if asked to check.
+     */
     long takeBack(boolean check) {
         long corruptBytes = visit(lent, check ? Access.READ_AND_WRITE : Access.OVERWRITE, (plane, position, block) -> {
-            long wrong = check ? pattern.wrongBytes(block, seed, plane, position) : 0;
+            long wrong = check ? pattern.wrongBytes(block, chunk, plane, position) : 0;
             mark(block);
             return wrong;
         });

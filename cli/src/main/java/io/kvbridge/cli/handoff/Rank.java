@@ -19,13 +19,15 @@ final class Rank {
     private final KvCache cache;
 
     /** @param allocator makes the pool of a kind */
-    Rank(Bridge bridge, Shard shard, Function<LayerKind, Pool> allocator) {
+    Rank(Bridge bridge, Shard shard, boolean byValue, Function<LayerKind, Pool> allocator) {
         this.shard = shard;
         Map<LayerKind, Pool> plain = new HashMap<>();
         for (LayerKind kind : shard.kinds()) {
             Pool pool = allocator.apply(kind);
             plain.put(kind, pool);
-            pools.put(kind, new MarkedPool(pool, new ShardPattern(shard, kind)));
+            pools.put(
+                    kind,
+                    new MarkedPool(pool, byValue ? new ValuePattern(shard, kind) : new ShardPattern(shard, kind)));
         }
         cache = KvCache.of(bridge, shard, plain);
     }
@@ -36,18 +38,12 @@ final class Rank {
 
     Slots claim(Chunk chunk) {
         Map<LayerKind, int[]> blocks = new HashMap<>();
-        pools.forEach((kind, pool) ->
-                blocks.put(kind, pool.lend(shard.layout().blocks(kind, chunk.tokens()), chunk.seed())));
+        pools.forEach((kind, pool) -> blocks.put(kind, pool.lend(shard.blocks(kind, chunk.tokens()), chunk)));
         return cache.claim(chunk.tokens(), blocks);
     }
 
     /** Writes what prefill had left of a layer. */
     void finishLayer(int layer) {
-        pools.forEach((kind, pool) -> {
-            int index = shard.layers(kind).indexOf(layer);
-            for (int plane = 0; index >= 0 && plane < shard.planesPerLayer(kind); plane++) {
-                pool.finishPlane(index * shard.planesPerLayer(kind) + plane);
-            }
-        });
+        pools.values().forEach(pool -> pool.finishLayer(layer));
     }
 }

@@ -21,6 +21,8 @@ import java.util.Map;
 import java.util.Objects;
 import java.util.Optional;
 import java.util.concurrent.CompletionStage;
+import java.util.function.BiConsumer;
+import java.util.stream.IntStream;
 import java.util.stream.Stream;
 import org.jspecify.annotations.Nullable;
 
@@ -43,12 +45,12 @@ final class Side {
         this.prefill = prefill;
         try {
             for (Shard shard : plan.shards(prefill)) {
-                ranks.add(new Rank(node.bridge(), shard, kind -> {
+                ranks.add(new Rank(node.bridge(), shard, plan.checksByValue(), kind -> {
                     allocated.add(node.allocate(
                             plan.job().placement(),
                             shard.planeCount(kind),
                             shard.blockBytes(kind),
-                            plan.poolBlocks(kind)));
+                            plan.poolBlocks(shard, kind)));
                     return allocated.getLast();
                 }));
             }
@@ -77,19 +79,20 @@ final class Side {
         }
     }
 
-    /** Grants the staged chunk, and returns the tickets by rank. */
+    /** Grants the staged chunk, and returns the tickets by {@link #ticketKey}. */
     Map<Integer, String> grant(Options options) {
         Staged chunk = unstarted();
         Map<Integer, String> tickets = new HashMap<>();
-        for (Slots slots : chunk.slots) {
+        forEachRange(chunk, (slots, range) -> {
             Optional<Grant> grant = prefill
                     ? plan.routes().grantRead(slots, options)
                     : Optional.of(plan.routes().grantWrite(slots, options));
             grant.ifPresent(made -> {
                 chunk.operations.add(made);
-                tickets.put(slots.shard().rank(), made.ticket().encode());
+                tickets.put(
+                        ticketKey(range, slots.shard().rank()), made.ticket().encode());
             });
-        }
+        });
         started(chunk);
         return tickets;
     }
@@ -97,15 +100,31 @@ final class Side {
     /** Starts to read or to push the staged chunk with the other side's tickets. */
     Operation copy(Map<Integer, String> encoded, Options options) {
         Staged chunk = unstarted();
-        Map<Integer, Ticket> tickets = new HashMap<>();
-        encoded.forEach((rank, ticket) -> tickets.put(rank, Ticket.decode(ticket)));
-        for (Slots slots : chunk.slots) {
+        forEachRange(chunk, (slots, range) -> {
+            Map<Integer, Ticket> tickets = new HashMap<>();
+            for (Shard peer : plan.shards(!prefill)) {
+                String ticket = encoded.get(ticketKey(range, peer.rank()));
+                if (ticket != null) {
+                    tickets.put(peer.rank(), Ticket.decode(ticket));
+                }
+            }
             chunk.operations.add(
                     prefill
                             ? plan.routes().write(tickets, slots, options)
                             : plan.routes().read(tickets, slots, options));
-        }
+        });
         return started(chunk);
+    }
+
+    private void forEachRange(Staged chunk, BiConsumer<Slots, Integer> action) {
+        for (Slots slots : chunk.slots) {
+            List<Slots> ranges = plan.ranges(slots);
+            IntStream.range(0, ranges.size()).forEach(range -> action.accept(ranges.get(range), range));
+        }
+    }
+
+    private static int ticketKey(int range, int rank) {
+        return range * HandoffJob.MAX_RANKS + rank;
     }
 
     private Staged unstarted() {

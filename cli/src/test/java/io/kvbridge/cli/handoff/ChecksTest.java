@@ -19,6 +19,7 @@ import java.lang.foreign.ValueLayout;
 import java.time.Duration;
 import java.util.List;
 import java.util.Map;
+import java.util.Optional;
 import java.util.concurrent.CompletionStage;
 import org.junit.jupiter.api.AfterEach;
 import org.junit.jupiter.api.Test;
@@ -88,7 +89,8 @@ class ChecksTest {
     /** Pools of two blocks, each 512 bytes in each of 4 planes on each of prefill's two ranks. */
     private void start(boolean writes) {
         beforeGrant = () -> {};
-        HandoffJob job = new HandoffJob(Placement.HOST, writes, HandoffJob.pack(MODEL), "auto", 16, 2, 1, false, 8192);
+        HandoffJob job = new HandoffJob(
+                Placement.HOST, writes, HandoffJob.pack(MODEL), "auto", 16, 2, 1, false, 8192, Optional.empty());
         run = new HandoffRun(link, new CachePlan(job), Placement.HOST, PATIENCE);
     }
 
