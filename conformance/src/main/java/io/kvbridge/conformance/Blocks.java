@@ -108,6 +108,9 @@ final class Blocks {
     }
 
     void checkMarker() {
+        if (reuse != null && !released() && endpoint.stopped()) {
+            return;
+        }
         if (reuse != null) {
             awaitReleased();
         } else if (!marked) {

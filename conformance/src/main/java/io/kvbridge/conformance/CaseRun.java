@@ -8,6 +8,7 @@ import java.util.Arrays;
 import java.util.Collections;
 import java.util.EnumMap;
 import java.util.HashMap;
+import java.util.LinkedHashSet;
 import java.util.List;
 import java.util.Map;
 import java.util.Optional;
@@ -17,6 +18,7 @@ import java.util.TreeSet;
 import java.util.concurrent.locks.LockSupport;
 import java.util.function.BooleanSupplier;
 import java.util.function.Supplier;
+import org.jspecify.annotations.Nullable;
 
 /** One run of one case: its bridges, what it has seen, and the checks with which every case ends. */
 final class CaseRun {
@@ -28,6 +30,8 @@ final class CaseRun {
     // Allows for the JDK's temporary buffers. The baseline never moves, so small leaks still add up past this.
     private static final long NATIVE_SLACK_BYTES = 128 * 1024;
 
+    private static final String DESCRIPTORS = "descriptors";
+
     final Subject subject;
     /** These apply to the bridges that start after they are set. */
     Duration grace = Duration.ofMillis(50);
@@ -35,12 +39,31 @@ final class CaseRun {
     Duration drainTimeout = NEVER;
     final Map<String, String> options = new HashMap<>();
 
+    /** Without a valve, nothing stands between the core and the transport. */
+    boolean valved = true;
+
+    /** Whether the SPI's objects are wrapped, so that a call can be made to throw or to wait. */
+    boolean injectable;
+
+    /** What a case with many rounds is doing now, for the message of a failure. */
+    String context = "";
+
+    /**
+     * How many descriptors the JDK may lose in each worker, by running out of heap as it opens or accepts a socket.
+     */
+    int descriptorSlack;
+
     /** How long threads and memory may take to go once the bridges have closed. */
     Duration leakLimit;
+
+    /** The process of a destination whose bridge has stopped for good. It ends before the source closes. */
+    @Nullable
+    Worker stoppedReader;
 
     private final WorkerPair workers;
     private final Map<Role, Endpoint> current = new EnumMap<>(Role.class);
     private final List<Endpoint> endpoints = new ArrayList<>();
+    private final Set<Worker> usedWorkers = new LinkedHashSet<>();
     private final Map<Role, String> devices = new EnumMap<>(Role.class);
     private final Set<String> paths = new TreeSet<>();
     private final StringJoiner notes = new StringJoiner("; ");
@@ -68,6 +91,15 @@ final class CaseRun {
 
     int seed() {
         return workers.seed();
+    }
+
+    Map<Mode, Map<Role, int[]>> spiCallCounts() {
+        return workers.spiCallCounts;
+    }
+
+    /** A side's process, which starts on first use. */
+    Worker worker(Role role) {
+        return workers.worker(role);
     }
 
     /** A side's current bridge, which starts on first use. */
@@ -99,6 +131,7 @@ final class CaseRun {
     private Endpoint start(Role role, int port) {
         Endpoint endpoint = new Endpoint(this, role, workers.worker(role), port);
         endpoints.add(endpoint);
+        usedWorkers.add(endpoint.worker);
         devices.put(role, endpoint.api.device());
         simulated |= endpoint.api.simulated();
         return endpoint;
@@ -116,7 +149,8 @@ final class CaseRun {
         return value.get().orElseThrow();
     }
 
-    private static boolean waitFor(Duration limit, BooleanSupplier condition) {
+    /** Waits for a condition, and says whether it came within the limit. */
+    static boolean waitFor(Duration limit, BooleanSupplier condition) {
         long start = System.nanoTime();
         while (true) {
             // Read before the condition, so that a pause of this process is not taken for a hang.
@@ -125,7 +159,7 @@ final class CaseRun {
             if (held || waited > limit.toNanos()) {
                 return held;
             }
-            LockSupport.parkNanos(Math.clamp(waited / 4, 500_000, 50_000_000));
+            LockSupport.parkNanos(Math.min(Math.clamp(waited / 4, 500_000, 50_000_000), limit.toNanos() - waited));
         }
     }
 
@@ -162,7 +196,9 @@ final class CaseRun {
         endpoints.stream().filter(Endpoint::open).forEach(endpoint -> endpoint.valve.open());
     }
 
-    /** Resumes everything, and requires a new handoff to succeed. Bytes that were held back land before it does. */
+    /**
+     * Resumes everything, and requires a new handoff to succeed. Bytes that were held back land before it does.
+     */
     void verifyPath(Mode mode) {
         resumeAll();
         Handoff handoff = new Handoff(this, mode, 8);
@@ -175,34 +211,56 @@ final class CaseRun {
         endpoints.stream().filter(Endpoint::open).forEach(Endpoint::checkMarkers);
     }
 
-    /** The checks that end every case: no block is held, no marker has changed, and the closed bridges leak nothing. */
+    /**
+     * The checks that end every case: no block is held, no marker has changed, and the closed bridges leak nothing.
+     */
     void finish() {
         resumeAll();
         checkMarkers();
         endpoints.reversed().forEach(Endpoint::finish);
-        endpoints.stream()
-                .map(endpoint -> endpoint.worker)
-                .distinct()
-                .filter(Worker::alive)
-                .forEach(this::checkNothingLeft);
+        forgetEndpoints();
+        usedWorkers.stream().filter(Worker::alive).forEach(this::checkNothingLeft);
+        usedWorkers.clear();
+    }
+
+    /** Lets the next round of a case start with new bridges. The case has closed the old ones. */
+    void forgetEndpoints() {
+        endpoints.clear();
+        current.clear();
+        usedWorkers.stream().filter(Worker::alive).forEach(worker -> worker.api.forgetAllBut(List.of()));
     }
 
     private void checkNothingLeft(Worker worker) {
-        worker.api.forgetAllBut(List.of());
+        if (worker.baselineOutdated) {
+            worker.baselineOutdated = false;
+            worker.baseline.putAll(worker.resourceCounts(false));
+            return;
+        }
         // One that the case restarted has no baseline yet.
         if (!worker.baseline.isEmpty()
                 && !grown(worker, false).isEmpty()
                 && !waitFor(leakLimit, () -> grown(worker, true).isEmpty())) {
             throw Violation.LEAK.of("after its bridges closed, a worker has more " + grown(worker, true));
         }
+        if (descriptorSlack > 0 && !worker.baseline.isEmpty()) {
+            long now = worker.resourceCounts(false).getOrDefault(DESCRIPTORS, 0L);
+            Long before = worker.baseline.put(DESCRIPTORS, now);
+            if (before != null && now > before) {
+                note((now - before) + " descriptors were lost");
+            }
+        }
     }
 
-    private static List<String> grown(Worker worker, boolean collect) {
+    private List<String> grown(Worker worker, boolean collect) {
         Map<String, Long> now = worker.resourceCounts(collect);
         List<String> grown = new ArrayList<>();
         worker.baseline.forEach((name, before) -> {
             long count = now.getOrDefault(name, 0L);
-            if (count > before + (name.equals("native bytes") ? NATIVE_SLACK_BYTES : 0)) {
+            if (count
+                    > before
+                            + (name.equals("native bytes")
+                                    ? NATIVE_SLACK_BYTES
+                                    : name.equals(DESCRIPTORS) ? descriptorSlack : 0)) {
                 grown.add(name + ": " + count + ", from " + before);
             }
         });
@@ -215,6 +273,11 @@ final class CaseRun {
 
     String notes() {
         return notes.toString();
+    }
+
+    /** How far a case with many rounds had come; otherwise empty. */
+    String progress() {
+        return context.isEmpty() ? "" : "; when " + context + (notes.length() == 0 ? "" : "; " + notes);
     }
 
     Set<String> paths() {

@@ -37,7 +37,7 @@ final class Endpoint {
         List<String> options = new ArrayList<>();
         run.options.forEach((name, value) -> options.addAll(List.of(name, value)));
         try {
-            handle = api.start(port, run.grace, run.drainTimeout, options);
+            handle = api.start(port, run.grace, run.drainTimeout, options, run.valved, run.injectable);
         } catch (IOException e) {
             throw new UncheckedIOException(e);
         }
@@ -47,6 +47,11 @@ final class Endpoint {
 
     boolean open() {
         return !closed && worker.alive();
+    }
+
+    /** Whether its bridge has stopped for good, and refuses new operations. */
+    boolean stopped() {
+        return handle.stopped();
     }
 
     /** Holds this many blocks of a new pool, in shuffled order. A source's hold fresh data. */
@@ -92,7 +97,9 @@ final class Endpoint {
         List.copyOf(blocks).forEach(Blocks::checkMarker);
     }
 
-    /** Notes that a reader was killed. On a path that cannot stop readers, this bridge may never get proof of that. */
+    /**
+     * Notes that a reader was killed. On a path that cannot stop readers, this bridge may never get proof of that.
+     */
     void readerKilled() {
         readerMayLackProof |= !valve.stopsReaders();
     }
@@ -120,6 +127,12 @@ final class Endpoint {
             run.eventually("the " + role + " holds no block", () -> held.pool.heldBlocks() == 0);
         }
         Violation.LEAK.unless(bridge.healthy(), "the " + role + " has something in quarantine");
+        if (role == Role.SOURCE && run.stoppedReader != null) {
+            // A bridge that has stopped cannot say that its reads have, so only its exit is proof.
+            run.stoppedReader.kill();
+            run.stoppedReader = null;
+            readerKilled();
+        }
         close();
         if (!bridge.healthy()) {
             Violation.LEAK.unless(readerMayLackProof, "the " + role + " closed without proof for its memory");

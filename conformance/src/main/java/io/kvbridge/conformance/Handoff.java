@@ -13,6 +13,7 @@ import io.kvbridge.conformance.worker.WorkerApi;
 import java.time.Duration;
 import java.util.EnumMap;
 import java.util.HashSet;
+import java.util.List;
 import java.util.Map;
 import java.util.Objects;
 import java.util.Set;
@@ -191,6 +192,45 @@ final class Handoff {
                     role,
                     run.await("the " + role + " settles", watch(role)::settled).reason());
         }
+    }
+
+    /**
+     * Ends a handoff that a shortage may have hit, and says whether it succeeded. The holder must end by itself; the
+     * owner may never have heard of it. A side may also be quarantined or stop, but then no wait may go on.
+     */
+    boolean endInAnyWay() {
+        boolean succeeded = operations.size() == Role.values().length;
+        for (Role role : List.of(mode.holder(), mode.owner)) {
+            if (operations.containsKey(role)) {
+                if (role == mode.owner) {
+                    operation(role).cancel();
+                }
+                succeeded &= endsInSuccess(role) || role == mode.owner;
+            }
+        }
+        return succeeded;
+    }
+
+    private boolean endsInSuccess(Role role) {
+        Operation operation = operation(role);
+        Endpoint side = endpoint(role);
+        run.eventually(
+                "the " + role + " settles, or is unhealthy",
+                () -> operation.poll().isPresent() || !side.bridge.healthy());
+        run.eventually("every wait of the " + role + " ends", () -> side.api.waitEnded(operation));
+        if (!operation.poll().map(Outcome::succeeded).orElse(false)) {
+            return false;
+        }
+        // A stopped bridge need not release the blocks, but those that it does release get their marker.
+        run.eventually("the " + role + "'s blocks come back", () -> blocks(role).released() || side.stopped());
+        Blocks own = blocks(role);
+        BooleanSupplier intact =
+                () -> own.slices() == (own.released() ? own.awaitReleased().matchedAtRelease() : own.arrivedFrom(from));
+        Violation.FALSE_SUCCESS.unless(
+                CaseRun.waitFor(run.subject.scaled(Duration.ofSeconds(2)), intact),
+                "the " + role + " succeeded, but not all its slices held the granted data");
+        run.expect("the " + role, operation.poll().orElseThrow(), Reason.NONE);
+        return true;
     }
 
     private void follow(Role role, Operation operation) {

@@ -5,6 +5,7 @@ import io.kvbridge.Settings;
 import java.io.IOException;
 import java.io.PrintStream;
 import java.util.ArrayList;
+import java.util.Arrays;
 import java.util.HashMap;
 import java.util.Iterator;
 import java.util.LinkedHashMap;
@@ -20,6 +21,7 @@ import java.util.function.Function;
 public final class Main {
     private static final String USAGE = """
             usage: conformance [OPTION]... [CASE]...        a * in a case's name stands for any text
+            The cases shortage.* and links.* run only if they are named.
               --list                    name the cases, and run nothing
               --path NAME               tcp by default
               --source DEVICE           host (the default), cuda:0, level-zero:0
@@ -33,6 +35,10 @@ public final class Main {
               --repeat N                run everything N times
             In place of cases:
               --soak FAULTS [--seed S]  random faults in mid-copy
+              --run-short KIND=TIMES    shortages under traffic: heap, descriptors, native-memory, threads or injected;
+                                        may be repeated, as may --first-use
+              --first-use KIND          a shortage while a new JVM first uses the library; any kind but injected
+              --collector NAME          of the workers that run short: serial (the default), g1 or z
               --flatness TRANSFERS      check that nothing grows
               --release-times ROUNDS    time a release while the peer is frozen
               --serve HOST:PORT         run workers for another node
@@ -42,6 +48,8 @@ public final class Main {
     private final List<String> patterns = new ArrayList<>();
     private final List<Function<Suite, CaseResult>> runs = new ArrayList<>();
     private final Map<String, String> options = new LinkedHashMap<>();
+    private final Map<Shortage, Integer> shortages = new LinkedHashMap<>();
+    private final List<Shortage> atFirstUse = new ArrayList<>();
     private final Map<String, String> values = new HashMap<>();
 
     private Main(PrintStream out) {
@@ -72,6 +80,16 @@ public final class Main {
                 throw new IllegalArgumentException("there is no option " + word + "; see --help");
             } else if (!words.hasNext()) {
                 throw new IllegalArgumentException(word + " needs a value");
+            } else if (word.equals("--run-short")) {
+                String shortage = words.next();
+                if (!shortage.matches("[^=]*=0*[1-9]\\d{0,8}")) {
+                    throw new IllegalArgumentException(
+                            "--run-short takes KIND=TIMES, such as heap=100, not " + shortage);
+                }
+                String[] parts = shortage.split("=", 2);
+                shortages.put(choice(word, parts[0], Shortage.values()), Integer.parseInt(parts[1]));
+            } else if (word.equals("--first-use")) {
+                atFirstUse.add(choice(word, words.next(), Shortage.real()));
             } else if (word.equals("--option")) {
                 String[] option = words.next().split("=", 2);
                 if (option.length < 2) {
@@ -102,6 +120,8 @@ public final class Main {
         }
         long seed = number("--seed", Long::parseLong, System.currentTimeMillis());
         count("--soak").ifPresent(faults -> runs.add(suite -> suite.soak(faults, seed)));
+        atFirstUse.forEach(kind -> runs.add(suite -> suite.shortageAtFirstUse(kind, seed)));
+        shortages.forEach((kind, times) -> runs.add(suite -> suite.shortageSoak(kind, times, seed)));
         count("--flatness").ifPresent(transfers -> runs.add(suite -> suite.flatness(transfers)));
         count("--release-times").ifPresent(rounds -> runs.add(suite -> suite.releaseTimes(rounds)));
         if (runs.isEmpty() || !patterns.isEmpty()) {
@@ -145,6 +165,14 @@ public final class Main {
                 .sizeScale(number("--size-scale", Double::parseDouble, 1.0))
                 .patience(number("--patience", Double::parseDouble, 1.0));
         String peer = values.get("--peer");
+        if (!shortages.isEmpty() || !atFirstUse.isEmpty() || values.containsKey("--collector")) {
+            if (peer != null) {
+                throw new IllegalArgumentException(
+                        "--run-short, --first-use and --collector set the workers' JVM flags, so leave out --peer");
+            }
+            subject = choice("--collector", values.getOrDefault("--collector", "serial"), Collector.values())
+                    .applyTo(subject);
+        }
         subject = peer == null ? subject : subject.peer(peer, secret());
         return values.containsKey("--reversed") ? subject.reversed() : subject;
     }
@@ -160,6 +188,14 @@ public final class Main {
             side = side.option(option.getKey(), option.getValue());
         }
         return side;
+    }
+
+    private static <T> T choice(String option, String name, T[] choices) {
+        return Arrays.stream(choices)
+                .filter(choice -> choice.toString().equalsIgnoreCase(name))
+                .findFirst()
+                .orElseThrow(() -> new IllegalArgumentException(
+                        option + " takes one of " + Arrays.toString(choices) + ", not " + name));
     }
 
     private Optional<Integer> count(String name) {

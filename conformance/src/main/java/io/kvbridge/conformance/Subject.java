@@ -72,7 +72,7 @@ public final class Subject {
         return with(copy -> copy.expectedPath = text);
     }
 
-    /** Scales the 16 MiB that a case moves, by 1/16 to 64. */
+    /** Scales the 16 MiB that a case moves, and the rounds of a case that has many, by 1/16 to 64. */
     public Subject sizeScale(double scale) {
         if (!(scale >= 1.0 / 16 && scale <= 64)) {
             throw new IllegalArgumentException("the size scale is " + scale + ", but must be from 0.0625 to 64");

@@ -20,7 +20,7 @@ import java.util.stream.Stream;
  * }
  */
 public final class Suite implements AutoCloseable {
-    private static final List<Case> CASES = Stream.of(
+    private static final List<Case> STANDARD_CASES = Stream.of(
                     CopyCases.all(),
                     StageCases.all(),
                     SharingCases.all(),
@@ -28,6 +28,11 @@ public final class Suite implements AutoCloseable {
                     CallerCases.all(),
                     ShutdownCases.all(),
                     PeerCases.all())
+            .flatMap(List::stream)
+            .toList();
+
+    /** The standard cases, and the slow ones that run only if a pattern names them. */
+    private static final List<Case> CASES = Stream.of(STANDARD_CASES, LinkCases.all(), ShortageCases.all())
             .flatMap(List::stream)
             .toList();
 
@@ -47,13 +52,17 @@ public final class Suite implements AutoCloseable {
     }
 
     /**
-     * The names of the cases that match any pattern, in which {@code *} stands for any text; all of them, with none.
+     * The names of the cases that match any pattern, in which {@code *} stands for any text. With no pattern, the
+     * standard cases: all but {@code shortage.*} and {@code links.*}.
      *
      * @throws IllegalArgumentException if a pattern matches no case
      */
     public static List<String> names(String... patterns) {
+        if (patterns.length == 0) {
+            return STANDARD_CASES.stream().map(Case::name).toList();
+        }
         List<String> all = CASES.stream().map(Case::name).toList();
-        Set<String> chosen = new HashSet<>(patterns.length == 0 ? all : List.of());
+        Set<String> chosen = new HashSet<>();
         for (String pattern : patterns) {
             Pattern regex = Pattern.compile(Pattern.quote(pattern).replace("*", "\\E.*\\Q"));
             List<String> matching =
@@ -91,6 +100,16 @@ public final class Suite implements AutoCloseable {
         return run(new Case("soak", new FaultSoak(faults, seed)::run));
     }
 
+    /** Has the workers run short this many times. The subject must come from {@link Collector#applyTo}. */
+    CaseResult shortageSoak(Shortage kind, int shortages, long seed) {
+        return run(new Case("shortage-soak." + kind, run -> ShortageSoak.run(run, kind, shortages, seed)));
+    }
+
+    /** Has fresh workers run short while they first use the library. The subject is as for {@link #shortageSoak}. */
+    CaseResult shortageAtFirstUse(Shortage kind, long seed) {
+        return run(new Case("first-use." + kind, run -> FirstUseShortage.run(run, kind, seed)));
+    }
+
     /** Runs this many transfers, and fails if heap, native memory, threads or descriptors grow. */
     public CaseResult flatness(int transfers) {
         return run(new Case("flatness", caseRun -> GrowthCheck.run(caseRun, transfers)));
@@ -120,7 +139,7 @@ public final class Suite implements AutoCloseable {
             boolean absent = e.getCause() instanceof UnavailableException;
             status = absent ? CaseResult.Status.NOT_RUN_HARDWARE : CaseResult.Status.FAIL;
             String logs = workers.killAndCollectLogs();
-            detail = absent ? String.valueOf(e.getMessage()) : describe(e) + logs;
+            detail = absent ? String.valueOf(e.getMessage()) : describe(e) + caseRun.progress() + logs;
         }
         Duration elapsed = Duration.ofNanos(System.nanoTime() - start);
         return new CaseResult(

@@ -1,6 +1,7 @@
 package io.kvbridge.conformance;
 
 import java.util.Locale;
+import java.util.function.Supplier;
 
 /** The kinds of broken promise. A failure's text begins with its kind. */
 enum Violation {
@@ -10,6 +11,7 @@ enum Violation {
     CHANGED_VERDICT,
     WRONG_OUTCOME,
     NOT_REFUSED,
+    NEEDLESS_QUARANTINE,
     LEAK,
     HANG;
 
@@ -20,6 +22,12 @@ enum Violation {
     void unless(boolean held, String what) {
         if (!held) {
             throw of(what);
+        }
+    }
+
+    void unless(boolean held, Supplier<String> what) {
+        if (!held) {
+            throw of(what.get());
         }
     }
 

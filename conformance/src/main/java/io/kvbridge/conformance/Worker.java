@@ -26,6 +26,11 @@ public final class Worker {
     /** Its resource counts between cases, against which leaks are measured; empty until it has warmed up. */
     final Map<String, Long> baseline = new HashMap<>();
 
+    /** Whether an unhealthy bridge has kept resources since the baseline was taken, as it may. */
+    boolean baselineOutdated;
+
+    int unhealthyBridges;
+
     private final CallCodec codec = new CallCodec(this::export, this::proxy);
     private boolean frozen;
     private boolean alive = true;

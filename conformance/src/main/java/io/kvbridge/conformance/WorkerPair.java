@@ -12,6 +12,9 @@ import org.jspecify.annotations.Nullable;
 /** The two workers of a subject. They serve case after case, and are replaced when they die. */
 final class WorkerPair implements AutoCloseable {
     final Subject subject;
+    /** How often each side makes each call of the SPI in {@link ShortageCases}, once that is known. */
+    final Map<Mode, Map<Role, int[]>> spiCallCounts = new EnumMap<>(Mode.class);
+
     private final String secret;
     private final Map<Role, Worker> byRole = new EnumMap<>(Role.class);
     private @Nullable Bridge toPeer;

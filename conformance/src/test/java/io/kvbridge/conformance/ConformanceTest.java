@@ -26,6 +26,11 @@ class ConformanceTest {
     }
 
     @TestFactory
+    Stream<DynamicTest> tcpWithFiveIoThreads() {
+        return conforms(Subject.of("tcp").sizeScale(0.125).option("io-threads", "5"));
+    }
+
+    @TestFactory
     Stream<DynamicTest> aPuller() {
         return conforms(Subject.of(SocketPuller.PATH).sizeScale(0.125));
     }

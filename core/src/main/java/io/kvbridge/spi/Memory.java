@@ -1,5 +1,6 @@
 package io.kvbridge.spi;
 
+import io.kvbridge.internal.libc.Libc;
 import java.lang.foreign.MemorySegment;
 import java.util.ArrayList;
 import java.util.List;
@@ -52,7 +53,12 @@ public final class Memory {
 
     /** The same memory, with the word that the bridge allocated it, so that nobody else can free it. */
     public Memory owned() {
-        return new Memory(device, generation, blocks, planes, true);
+        List<Area> unscoped = planes.stream()
+                .map(area -> area.segment == null
+                        ? area
+                        : new Area(area.address, area.blockBytes, area.strideBytes, Libc.unscoped(area.segment)))
+                .toList();
+        return new Memory(device, generation, blocks, unscoped, true);
     }
 
     /** The device that it lies on. For pinned memory that is the host. */

@@ -80,7 +80,7 @@ final class SimPuller implements TransportProvider {
 
         @Override
         public long minRunBytes() {
-            world.shortages.maybeThrow(5, "asking for the shortest run");
+            world.shortages.maybeThrow(20, "asking for the shortest run");
             return world.conditions.pullerMinRunBytes;
         }
 

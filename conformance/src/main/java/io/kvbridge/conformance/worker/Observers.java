@@ -80,6 +80,9 @@ final class Observers {
                         try (Lease next = pool.claim(blocks);
                                 Lease.Writing _ = next.writing(next.view())) {
                             return contents.replace(pool, blocks, expectedSeed, markerSeed);
+                        } catch (IllegalStateException bridgeStopped) {
+                            // An engine's allocator would reuse released blocks all the same.
+                            return contents.replace(pool, blocks, expectedSeed, markerSeed);
                         }
                     })
                     .toCompletableFuture();

@@ -19,7 +19,7 @@ import javax.management.ObjectName;
 final class ResourceCounts {
     // The JVM starts and ends these as it likes. Linux cuts a thread's name at 15 characters.
     private static final Pattern JVM_THREAD = Pattern.compile(
-            "(C[12] Compiler|GC Thread|G1 |ForkJoinPool|VirtualThread|Attach Listener|process reaper|.*Poller).*");
+            "(C[12] Compiler|GC Thread|G1 |ZWorker|RuntimeWorker|ForkJoinPool|VirtualThread|Attach Listener|process reaper|.*Poller).*");
     // Arenas and direct buffers are booked under "Other".
     private static final Pattern OTHER_BYTES = Pattern.compile("Other \\(reserved=(\\d+)");
 
@@ -54,12 +54,17 @@ final class ResourceCounts {
         long kibibytes = 0;
         long shared = 0;
         long huge = 0;
+        // ZGC maps its heap shared.
+        boolean javaHeap = false;
         for (String line : Files.readAllLines(maps, StandardCharsets.ISO_8859_1)) {
-            if (line.startsWith("Size:")) {
+            if (line.contains("memfd:java_heap")) {
+                javaHeap = true;
+            } else if (line.startsWith("Size:")) {
                 kibibytes = Long.parseLong(
                         line.substring("Size:".length(), line.indexOf("kB")).strip());
             } else if (line.startsWith("VmFlags:")) {
-                shared += line.contains(" ms") ? kibibytes : 0;
+                shared += line.contains(" ms") && !javaHeap ? kibibytes : 0;
+                javaHeap = false;
                 huge += line.contains(" hg") ? kibibytes : 0;
             }
         }

@@ -216,8 +216,11 @@ final class ValvedPuller implements Puller {
 
             void drop(String cause) {
                 held.remove(this);
-                completion.failed(cause);
-                completion.stopped();
+                try {
+                    completion.failed(cause);
+                } finally {
+                    completion.stopped();
+                }
             }
 
             private RunPairs slice(long offset, long bytes) {

@@ -24,6 +24,13 @@ public interface WorkerApi {
      */
     BridgeHandle start(int port, Duration grace, Duration drainTimeout, List<String> options) throws IOException;
 
+    /** As the other {@code start}, which gives a bridge with a working {@link Valve} and no {@link Injector}. */
+    BridgeHandle start(
+            int port, Duration grace, Duration drainTimeout, List<String> options, boolean valved, boolean injectable)
+            throws IOException;
+
+    Shortages shortages();
+
     /** The kind, index and name of the worker's device. */
     String device();
 
@@ -59,6 +66,9 @@ public interface WorkerApi {
 
     /** Has a new thread call {@link Operation#await}. */
     Waiter await(Operation operation, boolean virtualThread);
+
+    /** Awaits an operation, and says whether its stages agree: it has a verdict, and has settled or is quarantined. */
+    boolean waitEnded(Operation operation);
 
     /** Adds callbacks to every stage of an operation: some throw, and some block until the latch opens. */
     void addMisbehavingCallbacks(Operation operation, Latch latch);
@@ -109,6 +119,14 @@ public interface WorkerApi {
 
         /** How often the {@code onQuarantine} hook has run. */
         int hookCalls();
+
+        Injector injector();
+
+        /** Whether the bridge refuses a new operation with {@code IllegalStateException}. */
+        boolean stopped();
+
+        /** Allocates pools for this side of the traffic, whose operations get this deadline. */
+        Traffic startTraffic(boolean source, Duration deadline, long seed);
     }
 
     /** A gate that the suite opens. */

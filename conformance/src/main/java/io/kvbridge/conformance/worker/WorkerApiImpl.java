@@ -1,7 +1,6 @@
 package io.kvbridge.conformance.worker;
 
 import io.kvbridge.Availability;
-import io.kvbridge.Bridge;
 import io.kvbridge.Gpu;
 import io.kvbridge.Grant;
 import io.kvbridge.Lease;
@@ -13,7 +12,6 @@ import io.kvbridge.Settings;
 import io.kvbridge.Ticket;
 import io.kvbridge.UnavailableException;
 import io.kvbridge.spi.Device;
-import io.kvbridge.spi.Instrumented;
 import java.io.IOException;
 import java.time.Duration;
 import java.util.ArrayList;
@@ -22,7 +20,6 @@ import java.util.List;
 import java.util.Objects;
 import java.util.StringJoiner;
 import java.util.concurrent.CompletionStage;
-import java.util.concurrent.atomic.AtomicInteger;
 import org.jspecify.annotations.Nullable;
 
 /** Carries out the suite's calls inside a worker. */
@@ -36,6 +33,7 @@ final class WorkerApiImpl implements WorkerApi, AutoCloseable {
     private final BlockContents contents = new BlockContents();
     private final List<Grant> grants = new ArrayList<>();
     private @Nullable Gpu gpu;
+    private @Nullable Shortages shortages;
     private boolean available;
     private volatile Runnable onQuarantine = () -> {};
     private boolean simulated;
@@ -51,6 +49,13 @@ final class WorkerApiImpl implements WorkerApi, AutoCloseable {
 
     @Override
     public BridgeHandle start(int port, Duration grace, Duration drainTimeout, List<String> options)
+            throws IOException {
+        return start(port, grace, drainTimeout, options, true, false);
+    }
+
+    @Override
+    public BridgeHandle start(
+            int port, Duration grace, Duration drainTimeout, List<String> options, boolean valved, boolean injectable)
             throws IOException {
         Settings settings = Settings.defaults()
                 .listen(host + ":" + port)
@@ -71,14 +76,15 @@ final class WorkerApiImpl implements WorkerApi, AutoCloseable {
         if (!available) {
             findHardware(settings);
         }
-        ValveImpl valve = new ValveImpl();
-        AtomicInteger hookCalls = new AtomicInteger();
-        settings = settings.onQuarantine(_ -> {
-            hookCalls.incrementAndGet();
-            onQuarantine.run();
-        });
-        return new BridgeHandleImpl(
-                Bridge.start(((Instrumented) settings).wrapTransports(valve::wrap)), gpu, valve, hookCalls);
+        return new BridgeHandleImpl(settings, gpu, contents, () -> onQuarantine.run(), valved, injectable);
+    }
+
+    @Override
+    public Shortages shortages() {
+        if (shortages == null) {
+            shortages = new ShortagesImpl();
+        }
+        return shortages;
     }
 
     private void findHardware(Settings settings) throws UnavailableException {
@@ -169,6 +175,11 @@ final class WorkerApiImpl implements WorkerApi, AutoCloseable {
         return new Observers.Waiter(
                 operation,
                 virtualThread ? Thread.ofVirtual() : Thread.ofPlatform().daemon());
+    }
+
+    @Override
+    public boolean waitEnded(Operation operation) {
+        return TrafficImpl.waitEnded(operation);
     }
 
     @Override
@@ -286,26 +297,6 @@ final class WorkerApiImpl implements WorkerApi, AutoCloseable {
     public void close() {
         if (gpu != null) {
             gpu.close();
-        }
-    }
-
-    private record BridgeHandleImpl(Bridge bridge, @Nullable Gpu gpu, Valve valve, AtomicInteger hookCount)
-            implements BridgeHandle {
-        @Override
-        public Pool allocate(int planes, long blockBytes, int blocks) {
-            return gpu == null
-                    ? bridge.allocate(planes, blockBytes, blocks)
-                    : bridge.allocate(gpu, planes, blockBytes, blocks);
-        }
-
-        @Override
-        public Pool adopt(Pool other) {
-            return bridge.adopt(other.blockCount(), other.planes());
-        }
-
-        @Override
-        public int hookCalls() {
-            return hookCount.get();
         }
     }
 }

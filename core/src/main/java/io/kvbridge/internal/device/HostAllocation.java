@@ -53,9 +53,7 @@ final class HostAllocation implements Device.Allocation {
 
     @Override
     public void close() {
-        if (arena.scope().isAlive()) {
-            arena.close();
-        }
+        Arenas.close(arena);
     }
 
     private static MemorySegment map(long bytes, int numaNode, Arena arena) throws IOException {

@@ -1,5 +1,7 @@
 package io.kvbridge.internal.io;
 
+import io.kvbridge.internal.device.Arenas;
+import io.kvbridge.internal.libc.Libc;
 import java.lang.foreign.Arena;
 import java.lang.foreign.MemorySegment;
 import java.nio.ByteBuffer;
@@ -26,7 +28,7 @@ public final class Buffers implements AutoCloseable {
     synchronized Buffer take() {
         Buffer taken = free;
         if (taken == null) {
-            return new Buffer(arena.allocate(bytes, 64));
+            return new Buffer(Libc.unscoped(arena.allocate(bytes, 64)));
         }
         free = taken.nextFree;
         return taken;
@@ -39,9 +41,7 @@ public final class Buffers implements AutoCloseable {
 
     @Override
     public void close() {
-        if (arena.scope().isAlive()) {
-            arena.close();
-        }
+        Arenas.close(arena);
     }
 
     /** A queue of bytes, put in through {@code tail} and taken out through {@link #head()}. */

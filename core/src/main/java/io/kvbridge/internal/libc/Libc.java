@@ -47,6 +47,19 @@ public final class Libc {
         }
     }
 
+    /**
+     * The same bytes without their arena, where native access allows that. The caller must itself keep them
+     * allocated.
+     *
+     * <p>A vectored call on a socket marks each buffer's arena as in use. If the heap runs out in that call, the JDK
+     * leaves the mark behind, and the arena can never be closed.
+     */
+    public static MemorySegment unscoped(MemorySegment memory) {
+        return canCopy() && memory.isNative()
+                ? MemorySegment.ofAddress(memory.address()).reinterpret(memory.byteSize())
+                : memory;
+    }
+
     /** No safepoint comes during the call, so it must be short. */
     public static void memcpy(long to, long from, long bytes) {
         try {

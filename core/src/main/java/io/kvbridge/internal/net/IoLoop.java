@@ -12,6 +12,7 @@ import java.nio.channels.Selector;
 import java.time.Duration;
 import java.util.ArrayList;
 import java.util.List;
+import java.util.concurrent.atomic.AtomicInteger;
 import java.util.concurrent.atomic.AtomicReference;
 import java.util.concurrent.locks.LockSupport;
 import java.util.function.BooleanSupplier;
@@ -27,12 +28,15 @@ final class IoLoop {
     /** Stands for readiness that polling found, which the selector has no bit for. */
     private static final int POLLED = 1 << 16;
 
+    private static final long SELECTOR_BYTES = 64 << 10;
+    private static final long CLOSING_PAUSE_NANOS = 200_000;
     private static final long SHORTAGE_PAUSE_NANOS = 5_000_000;
 
     final Buffers buffers;
 
     private final Monitor monitor;
     private final LongSupplier clock;
+    private final AtomicInteger openSockets;
     private final boolean runsTimers;
     private final Spin spin;
     private final Selector selector;
@@ -55,16 +59,29 @@ final class IoLoop {
     private volatile boolean stopping;
 
     @SuppressWarnings("MustBeClosedChecker") // free() closes the arena
-    IoLoop(Monitor monitor, LongSupplier clock, int index, long spinNanos) throws IOException {
+    IoLoop(Monitor monitor, LongSupplier clock, AtomicInteger openSockets, int index, long spinNanos)
+            throws IOException {
         this.monitor = monitor;
         this.clock = clock;
+        this.openSockets = openSockets;
         spin = new Spin(spinNanos, clock, IoLoop::yieldCore);
         runsTimers = index == 0;
         thread = Thread.ofPlatform().name("kvbridge-io-" + index).daemon().unstarted(this::run);
         turns = new Turns(thread, clock);
         ownerMustLeave = () -> turns.wanted() || stopping;
         buffers = new Buffers(Arena.ofShared(), Buffers.DEFAULT_BYTES);
-        selector = Selector.open();
+        selector = openSelector();
+    }
+
+    /**
+     * The JDK loses a descriptor if it runs out of native memory while it opens a selector, so this tries some
+     * first.
+     */
+    private static Selector openSelector() throws IOException {
+        try (Arena trial = Arena.ofConfined()) {
+            trial.allocate(SELECTOR_BYTES);
+        }
+        return Selector.open();
     }
 
     void start() {
@@ -146,9 +163,10 @@ final class IoLoop {
             turns.leaveAsOwner();
         }
         turns.takeAsOwner();
-        do {
-            turn(false);
-        } while (!disconnected || poked.get() != null);
+        // Another thread may still be writing to one of its sockets, or another loop may be handing it one.
+        while (turn(false) || !disconnected || openSockets.get() > 0) {
+            LockSupport.parkNanos(CLOSING_PAUSE_NANOS);
+        }
     }
 
     /** Takes turns without sleeping; returns false if it stopped because nothing moved for the spin time. */

@@ -4,6 +4,7 @@ import io.kvbridge.fencing.Timers;
 import io.kvbridge.internal.io.Connection;
 import io.kvbridge.internal.lock.Log;
 import io.kvbridge.internal.lock.Monitor;
+import io.kvbridge.internal.lock.Retries;
 import io.kvbridge.internal.value.Result;
 import java.io.IOException;
 import java.net.InetSocketAddress;
@@ -25,8 +26,12 @@ final class Listener implements Watched {
     private final Supplier<Connection> newConnection;
     private final Runnable pause;
 
+    private final Runnable closeAccepted = this::closeAccepted;
     private volatile @Nullable SelectionKey key;
+    private volatile boolean paused;
     private @Nullable Throwable failure;
+
+    private @Nullable SocketChannel accepted;
 
     /** {@code newConnection} is called without the lock. */
     Listener(NioPlatform platform, ServerSocketChannel server, Supplier<Connection> newConnection) {
@@ -34,10 +39,10 @@ final class Listener implements Watched {
         this.server = server;
         this.newConnection = newConnection;
         Monitor monitor = platform.monitor();
-        Timers.Timer resume = monitor.timers().timer(() -> monitor.afterwards(() -> watchFor(SelectionKey.OP_ACCEPT)));
+        Timers.Timer resume = monitor.timers().timer(() -> setPaused(false));
         pause = () -> {
             monitor.log(Level.WARN, "Cannot accept a connection: {}", Result.describe(Objects.requireNonNull(failure)));
-            monitor.afterwards(() -> watchFor(0));
+            setPaused(true);
             resume.set(PAUSE_NANOS);
         };
     }
@@ -46,10 +51,16 @@ final class Listener implements Watched {
         key = loop.register(server.configureBlocking(false), SelectionKey.OP_ACCEPT, this);
     }
 
-    private void watchFor(int interest) {
+    private void setPaused(boolean value) {
+        paused = value;
+        platform.monitor().afterwards(this::updateInterest);
+    }
+
+    /** It goes by the newest state, since a call that had to be tried again may come after a later one. */
+    private synchronized void updateInterest() {
         SelectionKey watched = key;
         if (watched != null && watched.isValid()) {
-            watched.interestOps(interest);
+            watched.interestOps(paused ? 0 : SelectionKey.OP_ACCEPT);
             watched.selector().wakeup();
         }
     }
@@ -69,7 +80,8 @@ final class Listener implements Watched {
     }
 
     private boolean acceptOne() throws IOException {
-        SocketChannel channel = server.accept();
+        accepted = server.accept();
+        SocketChannel channel = accepted;
         if (channel == null) {
             return false;
         }
@@ -78,8 +90,16 @@ final class Listener implements Watched {
                     .start();
             return true;
         } catch (Throwable e) {
-            channel.close();
+            Retries.insist(closeAccepted);
             throw e;
+        }
+    }
+
+    private void closeAccepted() {
+        try {
+            Objects.requireNonNull(accepted).close();
+        } catch (IOException e) {
+            // The descriptor is released whatever close reports.
         }
     }
 

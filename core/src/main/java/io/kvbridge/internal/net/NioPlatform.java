@@ -46,6 +46,9 @@ public final class NioPlatform implements Platform {
 
     private static final long IDLE_WORKER_SECONDS = 60;
 
+    /** The sockets of all loops. No loop ends while there is one. */
+    final AtomicInteger openSockets = new AtomicInteger();
+
     private final SecureRandom random = seededRandom();
     private final List<IoLoop> loops = new ArrayList<>();
     private final AtomicInteger nextBulkLoop = new AtomicInteger();
@@ -63,7 +66,7 @@ public final class NioPlatform implements Platform {
                 clock,
                 HeapReserve::available,
                 () -> all.getFirst().timersChanged(),
-                callbacks == null ? Thread::startVirtualThread : callbacks);
+                callbacks == null ? defaultCallbacks() : callbacks);
         workers = new Workers(monitor, setUp, cleanUp);
         copiers = pool("kvbridge-copy-", Math.max(2, tuning.ioThreads));
         host = new HostDevice(copiers, tuning.numaNode);
@@ -76,7 +79,7 @@ public final class NioPlatform implements Platform {
         NioPlatform platform = new NioPlatform(tuning, clock, callbacks);
         try {
             for (int index = 0; index < tuning.ioThreads; index++) {
-                platform.loops.add(new IoLoop(platform.monitor, clock, index, tuning.spinNanos));
+                platform.loops.add(new IoLoop(platform.monitor, clock, platform.openSockets, index, tuning.spinNanos));
             }
             platform.loops.forEach(IoLoop::start);
             return platform;
@@ -84,6 +87,12 @@ public final class NioPlatform implements Platform {
             platform.stop(TimeUnit.SECONDS.toNanos(1));
             throw e;
         }
+    }
+
+    private static Executor defaultCallbacks() {
+        return new CallbackThreads(
+                Thread::startVirtualThread,
+                task -> Thread.ofPlatform().name("kvbridge-callback").daemon().start(task));
     }
 
     /** The default generator reads a device for each value. This one asks the system only for its seed. */
@@ -188,6 +197,7 @@ public final class NioPlatform implements Platform {
         boolean interrupted = Thread.interrupted();
         // Nothing waits for a look-up: it touches no memory, and its socket is never opened.
         lookUps.shutdown();
+        loops.forEach(IoLoop::askToStop);
         try {
             boolean stopped = true;
             for (IoLoop loop : loops) {

@@ -34,6 +34,7 @@ final class NioSocket implements Socket, Watched {
     private final InetSocketAddress peer;
     private final Connection connection;
     private final AtomicBoolean poked = new AtomicBoolean();
+    private final AtomicBoolean closed = new AtomicBoolean();
     private volatile IoLoop loop;
     private volatile @Nullable SocketChannel channel;
 
@@ -56,8 +57,15 @@ final class NioSocket implements Socket, Watched {
 
     /** The loop opens and registers the channel, so none is left open if the loop has stopped. */
     void start() {
-        if (connection.attach(this)) {
+        // It counts itself before it looks, so the loops either wait for it or have been seen to be ending.
+        platform.openSockets.incrementAndGet();
+        if (channel == null && loop.disconnecting()) {
+            platform.openSockets.decrementAndGet();
+            connection.close(BRIDGE_CLOSED);
+        } else if (connection.attach(this)) {
             poke();
+        } else {
+            platform.openSockets.decrementAndGet();
         }
     }
 
@@ -263,6 +271,9 @@ final class NioSocket implements Socket, Watched {
 
     @Override
     public void close() throws IOException {
+        if (!closed.getAndSet(true)) {
+            platform.openSockets.decrementAndGet();
+        }
         if (channel != null) {
             channel().close();
         }

@@ -151,8 +151,12 @@ public final class Handshake {
     }
 
     private byte[] proof(char role) {
-        key.mac.update((byte) role);
-        key.mac.update(dialer ? ownHello : peerHello);
-        return key.mac.doFinal(dialer ? peerHello : ownHello);
+        synchronized (key) {
+            // An earlier proof may have run out of heap halfway.
+            key.mac.reset();
+            key.mac.update((byte) role);
+            key.mac.update(dialer ? ownHello : peerHello);
+            return key.mac.doFinal(dialer ? peerHello : ownHello);
+        }
     }
 }

@@ -15,16 +15,32 @@ import org.junit.jupiter.api.condition.OS;
 class LocalConformanceTest {
     @TestFactory
     Stream<DynamicTest> theRingConforms() {
-        return cases("local/ring");
+        return cases(Subject.of("local/ring"));
     }
 
     @TestFactory
     Stream<DynamicTest> processReadsConform() throws IOException {
         org.junit.jupiter.api.Assumptions.assumeTrue(LocalPathsTest.ptraceIsUnrestricted());
-        return cases("local/cma");
+        return cases(Subject.of("local/cma"));
     }
 
-    private static Stream<DynamicTest> cases(String path) {
-        return Suite.cases(Subject.of(path)).map(pending -> dynamicTest(pending.name(), pending::check));
+    @TestFactory
+    Stream<DynamicTest> theRingConformsWithFiveIoThreads() {
+        return cases(Subject.of("local/ring").sizeScale(0.125).option("io-threads", "5"));
+    }
+
+    @TestFactory
+    Stream<DynamicTest> theRingSurvivesShortages() {
+        return cases(Subject.of("local/ring").sizeScale(0.125), "links.*", "shortage.*");
+    }
+
+    @TestFactory
+    Stream<DynamicTest> processReadsSurviveShortages() throws IOException {
+        org.junit.jupiter.api.Assumptions.assumeTrue(LocalPathsTest.ptraceIsUnrestricted());
+        return cases(Subject.of("local/cma").sizeScale(0.125), "links.*", "shortage.*");
+    }
+
+    private static Stream<DynamicTest> cases(Subject subject, String... patterns) {
+        return Suite.cases(subject, patterns).map(pending -> dynamicTest(pending.name(), pending::check));
     }
 }

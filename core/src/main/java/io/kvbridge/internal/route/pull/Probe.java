@@ -37,7 +37,7 @@ final class Probe implements Staging.Taker, Attempt.Observer {
     }
 
     void prepare() {
-        Optional<Device> device = route.puller.readsHostMemory()
+        Optional<Device> device = route.opened().readsHostMemory()
                 ? Optional.of(pools.host)
                 : pools.gpusInUse().stream().filter(this::reads).findFirst();
         if (device.isEmpty() || pools.closing()) {

@@ -4,7 +4,6 @@ import io.kvbridge.Reason;
 import io.kvbridge.internal.memory.Region;
 import io.kvbridge.internal.route.Attempt;
 import io.kvbridge.internal.value.Result;
-import io.kvbridge.spi.Puller;
 import java.util.Objects;
 import org.jspecify.annotations.Nullable;
 
@@ -17,16 +16,16 @@ final class PullAccess {
     private static final int MIN_RUNS_TO_PACK = 16;
 
     private final Attempt attempt;
-    private final Puller puller;
+    private final PullRoute route;
     private final boolean source;
     private final Runnable resume;
     private @Nullable Region region;
     private Region.@Nullable Registered registration;
 
-    PullAccess(Attempt attempt, Puller puller, boolean source) {
+    PullAccess(Attempt attempt, PullRoute route, boolean source) {
         this.attempt = attempt;
         this.source = source;
-        this.puller = puller;
+        this.route = route;
         resume = attempt::resume;
     }
 
@@ -43,7 +42,7 @@ final class PullAccess {
         if (region == null) {
             return null;
         }
-        Region.Entry entry = region.registration(puller, resume);
+        Region.Entry entry = region.registration(route.puller, resume);
         Region.Registered registered = entry.registered();
         String failure =
                 source && registered != null && !registered.unreadable().isEmpty()
@@ -52,7 +51,7 @@ final class PullAccess {
         if (failure == null) {
             registration = registered;
             attempt.tag(registration == null ? "" : registration.method());
-        } else if (!region.memory.onHost() && puller.readsHostMemory()) {
+        } else if (!region.memory.onHost() && route.opened().readsHostMemory()) {
             attempt.stage();
             return registration();
         } else {
@@ -63,8 +62,8 @@ final class PullAccess {
 
     private boolean worthPacking() {
         long runBytes = attempt.runs.typicalRunBytes();
-        return puller.readsHostMemory()
-                && runBytes < puller.minRunBytes()
+        return route.opened().readsHostMemory()
+                && runBytes < route.opened().minRunBytes()
                 && attempt.bytes >= MIN_RUNS_TO_PACK * runBytes;
     }
 }

@@ -46,7 +46,7 @@ final class PullReceiver extends Receiver {
     PullReceiver(PullRoute route, Spec spec) {
         super(route, spec);
         pulls = route;
-        access = new PullAccess(this, route.puller, false);
+        access = new PullAccess(this, route, false);
     }
 
     @Override

@@ -21,7 +21,8 @@ import org.jspecify.annotations.Nullable;
  */
 public final class PullRoute extends Route implements Region.KeyHolder {
     @SuppressWarnings("ArrayRecordComponent") // only carries results off a worker
-    private record Opened(Puller.Session session, byte[] address, boolean stopsReaders) {}
+    record Opened(
+            Puller.Session session, byte[] address, boolean stopsReaders, boolean readsHostMemory, long minRunBytes) {}
 
     final Puller puller;
 
@@ -46,7 +47,8 @@ public final class PullRoute extends Route implements Region.KeyHolder {
         probe = new Probe(this);
     }
 
-    private Opened opened() {
+    /** The session, and all that steps need to know of the transport. */
+    Opened opened() {
         return Objects.requireNonNull(opened);
     }
 
@@ -80,7 +82,7 @@ public final class PullRoute extends Route implements Region.KeyHolder {
             if (peerAddress != null) {
                 session.connect(peerAddress);
             }
-            return new Opened(session, own, session.stopsReaders());
+            return new Opened(session, own, session.stopsReaders(), puller.readsHostMemory(), puller.minRunBytes());
         } catch (Throwable e) {
             Retries.insist(() -> session.close(() -> {}));
             throw e;

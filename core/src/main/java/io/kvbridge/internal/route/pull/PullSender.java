@@ -27,7 +27,7 @@ final class PullSender extends Sender {
     PullSender(PullRoute route, Spec spec) {
         super(route, spec);
         pulls = route;
-        access = new PullAccess(this, route.puller, true);
+        access = new PullAccess(this, route, true);
         route.link.notePeerReads();
     }
 
