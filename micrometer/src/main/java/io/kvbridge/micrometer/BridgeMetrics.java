@@ -2,6 +2,7 @@ package io.kvbridge.micrometer;
 
 import io.kvbridge.Bridge;
 import io.kvbridge.Series;
+import io.kvbridge.Statistics;
 import io.micrometer.core.instrument.FunctionCounter;
 import io.micrometer.core.instrument.FunctionTimer;
 import io.micrometer.core.instrument.Gauge;
@@ -11,7 +12,9 @@ import io.micrometer.core.instrument.binder.MeterBinder;
 import java.math.BigDecimal;
 import java.time.Duration;
 import java.util.concurrent.TimeUnit;
+import java.util.function.Function;
 import java.util.function.ToDoubleFunction;
+import java.util.function.ToLongFunction;
 
 /**
  * A bridge's {@link io.kvbridge.Statistics} as meters. They read its counters when the registry asks, so they do not
@@ -21,7 +24,9 @@ public final class BridgeMetrics implements MeterBinder {
     private final Bridge bridge;
     private final Tags tags;
 
-    /** The tags alternate key and value, and go on every meter. Bridges that share a registry need different tags. */
+    /**
+     * The tags alternate key and value, and go on every meter. Bridges that share a registry need different tags.
+     */
     public BridgeMetrics(Bridge bridge, String... tags) {
         this.bridge = bridge;
         this.tags = Tags.of(tags);
@@ -31,15 +36,44 @@ public final class BridgeMetrics implements MeterBinder {
     @Override
     public void bindTo(MeterRegistry registry) {
         Gauge.builder("kvbridge.healthy", bridge, watched -> watched.healthy() ? 1 : 0)
-                .description("0 while anything is quarantined")
+                .description("0 while anything is quarantined, or once the bridge has stopped")
                 .tags(tags)
                 .register(registry);
+        bindLock(
+                registry,
+                "kvbridge.lock.held",
+                "Holds of the bridge's lock",
+                Statistics::lockAcquisitions,
+                Statistics::lockHeld);
+        bindLock(
+                registry,
+                "kvbridge.lock.waited",
+                "Waits for the bridge's lock",
+                Statistics::lockWaits,
+                Statistics::lockWaited);
         bridge.statistics().watch(series -> {
             bind(registry, series);
             if (isCopyWithKnownPeer(series)) {
                 bindRate(registry, series.peer());
             }
         });
+    }
+
+    private void bindLock(
+            MeterRegistry registry,
+            String name,
+            String description,
+            ToLongFunction<Statistics> count,
+            Function<Statistics, Duration> time) {
+        FunctionTimer.builder(
+                        name,
+                        bridge,
+                        watched -> count.applyAsLong(watched.statistics()),
+                        watched -> time.apply(watched.statistics()).toNanos(),
+                        TimeUnit.NANOSECONDS)
+                .description(description)
+                .tags(tags)
+                .register(registry);
     }
 
     private static boolean isCopyWithKnownPeer(Series series) {

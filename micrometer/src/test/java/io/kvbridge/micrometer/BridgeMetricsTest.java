@@ -39,10 +39,12 @@ class BridgeMetricsTest {
             grant.cancel();
             grant.await();
             assertFalse(holder.read(grant.ticket(), slots).await().succeeded());
-            // Two gauges, and for each of four series a timer, a counter and 23 buckets.
-            while (registry.getMeters().size() < 2 + 4 * 25) {
+            // Two gauges, two timers of the lock, and for each of four series a timer, a counter and 23 buckets.
+            while (registry.getMeters().size() < 4 + 4 * 25) {
                 Thread.sleep(1);
             }
+            FunctionTimer lock = registry.get("kvbridge.lock.held").functionTimer();
+            assertTrue(lock.count() > 0 && lock.totalTime(TimeUnit.SECONDS) > 0);
 
             String address = owner.address().orElseThrow();
             FunctionTimer reads = transfers("kvbridge.operations", address, "NONE")
