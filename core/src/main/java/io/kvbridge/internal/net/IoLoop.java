@@ -28,6 +28,9 @@ final class IoLoop {
     /** Stands for readiness that polling found, which the selector has no bit for. */
     private static final int POLLED = 1 << 16;
 
+    /** While a ring is polled, sockets are looked at only this often, since that takes a system call. */
+    private static final long SELECT_EVERY_NANOS = 4_000;
+
     private static final long SELECTOR_BYTES = 64 << 10;
     private static final long CLOSING_PAUSE_NANOS = 200_000;
     private static final long SHORTAGE_PAUSE_NANOS = 5_000_000;
@@ -52,6 +55,7 @@ final class IoLoop {
     private final BooleanSupplier ownerMustLeave;
     private @Nullable Thread driver;
     private long turnNanos;
+    private long selectedNanos;
     private boolean disconnected;
     private volatile boolean sleeping;
     private volatile long sleepsUntilNanos;
@@ -192,7 +196,10 @@ final class IoLoop {
      */
     private boolean turn(boolean maySleep) {
         try {
-            select(maySleep);
+            if (maySleep || polled.isEmpty() || turnNanos - selectedNanos >= SELECT_EVERY_NANOS) {
+                selectedNanos = turnNanos;
+                select(maySleep);
+            }
             turnNanos = clock.getAsLong();
             boolean pipesReady = pollPipes(turnNanos - spin.longestNanos());
             if (!pipesReady && ready.isEmpty() && !hasOtherWork() && nextDueNanos() > turnNanos) {
