@@ -52,7 +52,7 @@ public class CopyBenchmark {
 
     @Setup
     public void connect() throws IOException {
-        Options longEnough = Options.within(Duration.ofHours(1)).reusable();
+        Options longEnough = Options.within(Duration.ofHours(1));
         owner = Bridge.start(Settings.defaults().paths(path).listen("127.0.0.1:0"));
         holder = Bridge.start(Settings.defaults().paths(path));
         source = owner.allocate(1, COPY_BYTES / blocks, blocks)
@@ -61,7 +61,7 @@ public class CopyBenchmark {
         destination = holder.allocate(1, COPY_BYTES / blocks, blocks)
                 .claim(Shuffled.ids(blocks, 2))
                 .view();
-        transfer = holder.open(owner.grantRead(longEnough, source).ticket(), longEnough);
+        transfer = holder.open(owner.grantRead(longEnough.reusable(), source).ticket(), longEnough);
     }
 
     @TearDown

@@ -35,7 +35,7 @@ final class Growth {
             compare("blocks in a request", 20_000, 10, blocks -> {
                 Lease there = source.claim(Arrays.copyOf(ids, blocks));
                 Lease here = destination.claim(Arrays.copyOf(ids, blocks));
-                Grant grant = owner.grantRead(ScaleOwner.LONG, there.view());
+                Grant grant = owner.grantRead(ScaleOwner.REUSABLE, there.view());
                 Scale.succeeded(holder.read(grant.ticket(), here.view()));
                 grant.cancel();
                 grant.await();
@@ -48,7 +48,7 @@ final class Growth {
                     int[] blocks = Arrays.copyOf(ids, 32);
                     System.arraycopy(ids, own, blocks, 16, 16);
                     try (Lease prompt = source.claim(blocks)) {
-                        grants.add(owner.grantRead(ScaleOwner.LONG, prompt.view()));
+                        grants.add(owner.grantRead(ScaleOwner.REUSABLE, prompt.view()));
                     }
                 }
                 grants.forEach(Grant::cancel);
@@ -64,7 +64,7 @@ final class Growth {
         View piece = holder.allocate(1, 256, 1).claim(0).view();
         compare("partial copies into one grant", 2048, 8, copies -> {
             try (Lease slots = destination.lease(copies / planes).orElseThrow()) {
-                Grant grant = owner.grantWrite(ScaleOwner.LONG, slots.view());
+                Grant grant = owner.grantWrite(ScaleOwner.REUSABLE, slots.view());
                 Transfer transfer = holder.open(grant.ticket(), ScaleOwner.LONG);
                 for (int at : Shuffled.ids(copies, 1)) {
                     var _ = transfer.copy(

@@ -35,7 +35,7 @@ final class LockUse {
                     .claim(Shuffled.ids(blocks, 2))
                     .view();
             Transfer transfer =
-                    holder.open(owner.grantRead(ScaleOwner.LONG, source).ticket(), ScaleOwner.LONG);
+                    holder.open(owner.grantRead(ScaleOwner.REUSABLE, source).ticket(), ScaleOwner.LONG);
             copyFor(WARM_UP_NANOS, transfer, destination);
             Reading ownerBefore = Reading.of(owner);
             Reading holderBefore = Reading.of(holder);

@@ -11,11 +11,15 @@ import io.kvbridge.conformance.JvmCommand;
 import java.io.IOException;
 import java.time.Duration;
 
-/** The second process of {@link Scale}: one bridge that grants a pool of 1 GiB to anybody, and counts its threads. */
+/**
+ * The second process of {@link Scale}: one bridge that grants a pool of 1 GiB to anybody, and counts its
+ * threads.
+ */
 public final class ScaleOwner implements AutoCloseable {
     static final int BLOCK_BYTES = 32 << 10;
     static final int BLOCKS = 32 << 10;
-    static final Options LONG = Options.within(Duration.ofHours(1)).reusable();
+    static final Options LONG = Options.within(Duration.ofHours(1));
+    static final Options REUSABLE = LONG.reusable();
 
     final Ticket ticket;
     private final ChildJvm process;
@@ -32,7 +36,7 @@ public final class ScaleOwner implements AutoCloseable {
                 .claim(Shuffled.ids(BLOCKS, 1))
                 .view();
         // Standard output is the pipe to the parent.
-        System.out.println(bridge.grantRead(LONG, all).ticket().encode());
+        System.out.println(bridge.grantRead(REUSABLE, all).ticket().encode());
         Thread.currentThread().join();
     }
 

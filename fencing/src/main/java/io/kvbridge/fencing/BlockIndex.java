@@ -1,12 +1,12 @@
 package io.kvbridge.fencing;
 
 import java.util.ArrayList;
-import java.util.Arrays;
 import java.util.Iterator;
 import java.util.LinkedHashSet;
 import java.util.List;
+import java.util.Objects;
 import java.util.Set;
-import java.util.function.Function;
+import java.util.function.Consumer;
 import org.jspecify.annotations.Nullable;
 
 /**
@@ -45,30 +45,31 @@ final class BlockIndex<E extends BlockIndex.Entry> {
      * The entries on one block. Blocks with the same entries share one, so nothing is allocated for each block.
      */
     private static final class Sharers {
-        final Entry[] entries;
+        final Set<Entry> entries;
+
+        /** How many blocks have it, and how many of those the pass {@link #seenInPass} changes. */
+        int blocks;
+
+        int changedBlocks;
         long seenInPass;
 
         /** What takes its place in the blocks that the pass {@link #seenInPass} changes. */
         @Nullable
         Sharers replacement;
 
-        Sharers(Entry... entries) {
-            this.entries = entries;
+        Sharers(Set<Entry> entries) {
+            this.entries = new LinkedHashSet<>(entries);
         }
 
-        Sharers with(Entry entry) {
-            Entry[] more = Arrays.copyOf(entries, entries.length + 1);
-            more[entries.length] = entry;
-            return new Sharers(more);
-        }
-
-        @Nullable
-        Sharers without(Entry entry) {
-            int at = Arrays.asList(entries).indexOf(entry);
-            Invariant.check(at >= 0, "a filed entry is on each of its blocks");
-            Entry[] fewer = Arrays.copyOf(entries, entries.length - 1);
-            System.arraycopy(entries, at + 1, fewer, at, fewer.length - at);
-            return fewer.length == 0 ? null : new Sharers(fewer);
+        /** It is copied only if other blocks keep it, so joining a prefix that thousands share costs no more. */
+        Sharers ofChangedBlocks() {
+            if (changedBlocks == blocks) {
+                return this;
+            }
+            Sharers copy = new Sharers(entries);
+            copy.blocks = changedBlocks;
+            blocks -= changedBlocks;
+            return copy;
         }
     }
 
@@ -189,29 +190,43 @@ final class BlockIndex<E extends BlockIndex.Entry> {
 
     private void file(Entry entry) {
         entry.filed = true;
-        Sharers alone = new Sharers(entry);
-        replaceOn(entry.blocks, sharers -> sharers.with(entry), alone);
+        replaceOn(entry.blocks, entries -> entries.add(entry), new Sharers(Set.of(entry)));
     }
 
     private void unfile(Entry entry) {
-        replaceOn(entry.blocks, sharers -> sharers.without(entry), null);
+        replaceOn(
+                entry.blocks,
+                entries -> Invariant.check(entries.remove(entry), "a filed entry is on each of its blocks"),
+                null);
     }
 
     /**
      * Changes the sharers of each block, working the change out once for all the blocks that have the same ones.
      */
-    private void replaceOn(Indices blocks, Function<Sharers, @Nullable Sharers> change, @Nullable Sharers whereNone) {
+    private void replaceOn(Indices blocks, Consumer<Set<Entry>> change, @Nullable Sharers whereNone) {
         List<Sharers> replaced = new ArrayList<>();
         pass++;
+        for (int i = 0; i < blocks.size(); i++) {
+            Sharers before = page(blocks.get(i))[blocks.get(i) & PAGE_MASK];
+            if (before == null) {
+                Objects.requireNonNull(whereNone).blocks++;
+            } else if (before.seenInPass != pass) {
+                before.seenInPass = pass;
+                before.changedBlocks = 1;
+                replaced.add(before);
+            } else {
+                before.changedBlocks++;
+            }
+        }
+        for (Sharers before : replaced) {
+            Sharers after = before.ofChangedBlocks();
+            change.accept(after.entries);
+            before.replacement = after.entries.isEmpty() ? null : after;
+        }
         for (int i = 0; i < blocks.size(); i++) {
             int block = blocks.get(i);
             @Nullable Sharers[] page = page(block);
             Sharers before = page[block & PAGE_MASK];
-            if (before != null && before.seenInPass != pass) {
-                before.seenInPass = pass;
-                before.replacement = change.apply(before);
-                replaced.add(before);
-            }
             Sharers after = before == null ? whereNone : before.replacement;
             page[block & PAGE_MASK] = after;
             if (after == null) {

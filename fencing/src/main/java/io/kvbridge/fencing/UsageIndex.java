@@ -6,6 +6,7 @@ import java.util.HashMap;
 import java.util.List;
 import java.util.Map;
 import java.util.Objects;
+import java.util.function.Function;
 import java.util.function.Predicate;
 import org.jspecify.annotations.Nullable;
 
@@ -16,89 +17,86 @@ import org.jspecify.annotations.Nullable;
  * @param <U> the reads and writes
  */
 final class UsageIndex<U extends Usage> {
-    private final Map<Indices, Group> groups = new HashMap<>();
-    private final BlockIndex<Group> byBlock;
-    private int writeCount;
+    // They are kept apart, so that a new read never has to look at the other readers of a shared prefix.
+    private final Groups reads;
+    private final Groups writes;
 
     UsageIndex(int blocks) {
-        byBlock = new BlockIndex<>(blocks);
+        reads = new Groups(blocks);
+        writes = new Groups(blocks);
     }
 
     void add(U usage) {
-        Indices blocks = usage.footprint().blocks();
-        Group group = groups.get(blocks);
-        if (group == null) {
-            group = new Group(blocks);
-            groups.put(blocks, group);
-            byBlock.add(group);
-        }
-        group.listFor(usage).add(usage);
-        writeCount += usage.writes() ? 1 : 0;
+        (usage.writes() ? writes : reads).add(usage);
     }
 
     void remove(U usage) {
-        Group group = Objects.requireNonNull(groups.get(usage.footprint().blocks()));
-        group.listFor(usage).remove(usage);
-        writeCount -= usage.writes() ? 1 : 0;
-        if (group.reads.usages.isEmpty() && group.writes.usages.isEmpty()) {
-            groups.remove(group.blocks);
-            byBlock.remove(group);
-        }
+        (usage.writes() ? writes : reads).remove(usage);
     }
 
     /** One that shares a byte with the footprint and passes the test; null if none does. */
     @Nullable
     U findOverlap(Footprint footprint, boolean readsToo, Predicate<U> test) {
-        for (Group group : groupsOn(footprint.blocks(), readsToo)) {
-            U found = group.writes.findOverlap(footprint, test);
-            if (found == null && readsToo) {
-                found = group.reads.findOverlap(footprint, test);
-            }
-            if (found != null) {
-                return found;
-            }
-        }
-        return null;
+        return find(footprint.blocks(), readsToo, group -> group.findOverlap(footprint, test));
     }
 
     /** One that touches any of the blocks and passes the test; null if none does. */
     @Nullable
     U findOnBlocks(Indices blocks, boolean readsToo, Predicate<U> test) {
-        for (Group group : groupsOn(blocks, readsToo)) {
-            U found = group.writes.find(test);
-            if (found == null && readsToo) {
-                found = group.reads.find(test);
-            }
-            if (found != null) {
-                return found;
-            }
-        }
-        return null;
+        return find(blocks, readsToo, group -> group.find(test));
     }
 
-    private List<Group> groupsOn(Indices blocks, boolean readsToo) {
-        if (blocks.size() == 0 || (readsToo ? groups.isEmpty() : writeCount == 0)) {
-            return List.of();
+    private @Nullable U find(Indices blocks, boolean readsToo, Function<Group, @Nullable U> search) {
+        U found = writes.find(blocks, search);
+        return found == null && readsToo ? reads.find(blocks, search) : found;
+    }
+
+    /** All the reads, or all the writes. */
+    private final class Groups {
+        private final Map<Indices, Group> byList = new HashMap<>();
+        private final BlockIndex<Group> byBlock;
+
+        Groups(int blocks) {
+            byBlock = new BlockIndex<>(blocks);
         }
-        Group same = groups.get(blocks);
-        return same != null && same.sharesNoBlock() ? List.of(same) : byBlock.touching(blocks);
+
+        void add(U usage) {
+            Indices blocks = usage.footprint().blocks();
+            Group group = byList.get(blocks);
+            if (group == null) {
+                group = new Group(blocks);
+                byList.put(blocks, group);
+                byBlock.add(group);
+            }
+            group.add(usage);
+        }
+
+        void remove(U usage) {
+            Group group = Objects.requireNonNull(byList.get(usage.footprint().blocks()));
+            group.remove(usage);
+            if (group.usages.isEmpty()) {
+                byList.remove(group.blocks);
+                byBlock.remove(group);
+            }
+        }
+
+        @Nullable
+        U find(Indices blocks, Function<Group, @Nullable U> search) {
+            if (blocks.size() == 0 || byList.isEmpty()) {
+                return null;
+            }
+            Group same = byList.get(blocks);
+            for (Group group : same != null && same.sharesNoBlock() ? List.of(same) : byBlock.touching(blocks)) {
+                U found = search.apply(group);
+                if (found != null) {
+                    return found;
+                }
+            }
+            return null;
+        }
     }
 
     private final class Group extends BlockIndex.Entry {
-        final UsageList reads = new UsageList();
-        final UsageList writes = new UsageList();
-
-        Group(Indices blocks) {
-            super(blocks);
-        }
-
-        UsageList listFor(U usage) {
-            return usage.writes() ? writes : reads;
-        }
-    }
-
-    /** A group's reads, or its writes. */
-    private final class UsageList {
         /** A shorter list is searched faster than its planes are noted. */
         private static final int LONG_LIST = 8;
 
@@ -106,6 +104,10 @@ final class UsageIndex<U extends Usage> {
 
         /** Of a long list, every plane that it has touched since it was last empty. */
         private @Nullable BitSet planes;
+
+        Group(Indices blocks) {
+            super(blocks);
+        }
 
         void add(U usage) {
             usage.slot = usages.size();
