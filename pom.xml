@@ -23,6 +23,7 @@
     <module>core</module>
     <module>transport-tcp</module>
     <module>kv</module>
+    <module>store</module>
     <module>embed</module>
     <module>micrometer</module>
     <module>examples</module>
@@ -300,6 +301,7 @@
                 <include>module-info.java</include>
                 <include>io/kvbridge/*.java</include>
                 <include>io/kvbridge/kv/*.java</include>
+                <include>io/kvbridge/store/*.java</include>
                 <include>io/kvbridge/micrometer/*.java</include>
                 <include>io/kvbridge/transport/nixl/*.java</include>
               </sourceFileIncludes>

@@ -65,6 +65,11 @@
       </dependency>
       <dependency>
         <groupId>io.kvbridge</groupId>
+        <artifactId>kvbridge-store</artifactId>
+        <version>${project.version}</version>
+      </dependency>
+      <dependency>
+        <groupId>io.kvbridge</groupId>
         <artifactId>kvbridge-embed</artifactId>
         <version>${project.version}</version>
       </dependency>

@@ -1,0 +1,12 @@
+import org.jspecify.annotations.NullMarked;
+
+/** A prefix cache that engines share. */
+@NullMarked
+module io.kvbridge.store {
+    requires transitive io.kvbridge.kv;
+    requires org.slf4j;
+
+    exports io.kvbridge.store;
+    exports io.kvbridge.store.spi to
+            io.kvbridge.store.s3;
+}
