@@ -52,7 +52,7 @@ public final class Hold<O> {
     public Access<O> access(Footprint footprint, Access.Kind kind, boolean gated, O owner) throws Refusal {
         if (closed) {
             throw new IllegalStateException(
-                    "the lease is closed, or its pool has retired; start operations before that");
+                    "a closed hold takes no new access");
         }
         Access<O> access = new Access<>(this, footprint, kind, gated, owner);
         ledger.enter(access);

@@ -74,7 +74,10 @@ final class Dispatcher {
                 thrown = Objects.requireNonNull(thrown.getCause());
             }
             thrown.printStackTrace();
-            return codec.encode(List.of(thrown.getClass().getSimpleName(), String.valueOf(thrown.getMessage())));
+            Class<?> type = thrown.getClass();
+// A refusal's own class is private, and callers know it by the one that it extends.
+Class<?> known = type.isMemberClass() ? type.getSuperclass() : type;
+return codec.encode(List.of(known.getSimpleName(), String.valueOf(thrown.getMessage())));
         }
     }
 

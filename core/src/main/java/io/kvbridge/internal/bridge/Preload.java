@@ -28,7 +28,7 @@ final class Preload {
             "internal.memory.LeaseImpl",
             "internal.memory.Region",
             "internal.memory.Stagings$Purpose",
-            "internal.net.NioSocket",
+            
             "internal.observe.LiveSeries",
             "internal.op.Operations",
             "internal.op.OptionWarnings$Use",

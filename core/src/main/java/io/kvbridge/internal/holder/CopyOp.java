@@ -1,5 +1,6 @@
 package io.kvbridge.internal.holder;
 
+import io.kvbridge.internal.lock.Retries;
 import io.kvbridge.Reason;
 import io.kvbridge.fencing.Footprint;
 import io.kvbridge.fencing.Timers;
@@ -214,7 +215,7 @@ final class CopyOp extends Op implements Attempt.Observer {
         }
         triedLastResort = false;
         backoff = monitor.timers().timer(this::advance);
-        backoff.set(Math.min(MAX_BACKOFF_NANOS, FIRST_BACKOFF_NANOS << Math.min(retries++, 16)));
+        backoff.set(Retries.backOffNanos(FIRST_BACKOFF_NANOS, MAX_BACKOFF_NANOS, retries++));
     }
 
     @Override

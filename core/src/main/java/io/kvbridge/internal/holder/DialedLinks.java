@@ -73,7 +73,7 @@ public final class DialedLinks {
     }
 
     public void closeAll() {
-        List.copyOf(open.values()).forEach(link -> link.close(Operations.BRIDGE_CLOSED));
+        List.copyOf(open.values()).forEach(link -> link.close(Result.BRIDGE_CLOSED));
     }
 
     public void describe(Outline out) {

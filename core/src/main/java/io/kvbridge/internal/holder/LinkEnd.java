@@ -1,5 +1,6 @@
 package io.kvbridge.internal.holder;
 
+import io.kvbridge.internal.lock.Retries;
 import io.kvbridge.Reason;
 import io.kvbridge.fencing.Timers;
 import io.kvbridge.internal.io.Connection;
@@ -117,7 +118,7 @@ final class LinkEnd implements Connection.Handler {
         connection = null;
         timer.clear();
         if (tries < MAX_TRIES && !(ownerHasStopped && (ownerKnows || !saidStopped))) {
-            timer.set(Math.min(MAX_BACKOFF_NANOS, FIRST_BACKOFF_NANOS << (tries - 1)));
+            timer.set(Retries.backOffNanos(FIRST_BACKOFF_NANOS, MAX_BACKOFF_NANOS, tries - 1));
         } else {
             unfinished.remove(this);
         }

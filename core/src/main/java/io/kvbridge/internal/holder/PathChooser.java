@@ -1,5 +1,6 @@
 package io.kvbridge.internal.holder;
 
+import io.kvbridge.internal.lock.Retries;
 import io.kvbridge.Reason;
 import io.kvbridge.fencing.Timers;
 import io.kvbridge.internal.route.InstalledPath;
@@ -72,7 +73,7 @@ final class PathChooser {
         void failed(String cause, boolean forGood) {
             failure = cause;
             unavailable = forGood;
-            backoff.set(Math.min(MAX_BACKOFF_NANOS, FIRST_BACKOFF_NANOS << Math.min(failures++, 16)));
+            backoff.set(Retries.backOffNanos(FIRST_BACKOFF_NANOS, MAX_BACKOFF_NANOS, failures++));
         }
     }
 

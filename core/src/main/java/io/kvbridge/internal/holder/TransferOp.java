@@ -1,5 +1,6 @@
 package io.kvbridge.internal.holder;
 
+import io.kvbridge.internal.lock.Refusals;
 import io.kvbridge.Operation;
 import io.kvbridge.Options;
 import io.kvbridge.Part;
@@ -176,7 +177,7 @@ public final class TransferOp extends Op implements Transfer {
         CopyOp copy = newCopy((GrantPart) part, ViewImpl.of(links.services.pools(), view), writes, own);
         return monitor.call(() -> {
             if (finishing) {
-                throw new IllegalStateException("the transfer is finished; start every copy before finish()");
+                throw Refusals.wrongState("the transfer is finished; start every copy before finish()");
             }
             copy.reserve();
             begin(copy);

@@ -96,7 +96,7 @@ public final class Monitor {
     }
 
     /**
-     * Runs a caller's step. It may refuse the call with one of the API's exceptions, if it has changed nothing.
+     * Runs a caller's step. It may refuse the call with one of the {@link Refusals}, if it has changed nothing.
      *
      * @throws OutOfMemoryError before the step starts, if the heap is short
      * @throws IllegalStateException if the bridge has stopped
@@ -112,10 +112,7 @@ public final class Monitor {
                         "the bridge has stopped after an internal failure; start another", cause);
             }
             return step.get();
-        } catch (IllegalArgumentException | IllegalStateException refusal) {
-            throw refusal;
-        } catch (Throwable failure) {
-            stop(failure);
+        } catch (Throwable failure) { if (!Refusals.include(failure)) { stop(failure); }
             throw failure;
         } finally {
             exit();

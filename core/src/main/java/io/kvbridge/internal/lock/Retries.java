@@ -10,7 +10,8 @@ public final class Retries {
     /** Some ten minutes of them. */
     private static final int TRIES_AFTER_ERRORS = 1200;
 
-    private static final long LONGEST_PAUSE_NANOS = 500_000_000;
+    private static final long FIRST_PAUSE_NANOS = 50_000;
+private static final long LONGEST_PAUSE_NANOS = 500_000_000;
 
     private Retries() {}
 
@@ -39,6 +40,9 @@ public final class Retries {
     }
 
     static long pauseNanos(int failures) {
-        return Math.min(LONGEST_PAUSE_NANOS, 50_000L << Math.min(failures, 20));
-    }
+        return backOffNanos(FIRST_PAUSE_NANOS, LONGEST_PAUSE_NANOS, failures); }
+
+/** The first pause, doubled this many times, but no more than the longest. */
+public static long backOffNanos(long firstNanos, long longestNanos, int doublings) {
+return doublings >= Long.numberOfLeadingZeros(firstNanos) ? longestNanos : Math.min(longestNanos, firstNanos << doublings); }
 }

@@ -1,5 +1,6 @@
 package io.kvbridge.internal.memory;
 
+import io.kvbridge.internal.lock.Refusals;
 import io.kvbridge.ConflictException;
 import io.kvbridge.Gpu;
 import io.kvbridge.Lease;
@@ -99,7 +100,7 @@ final class PoolImpl implements Pool {
 
     private void requireNotRetiring() {
         if (retiring) {
-            throw new IllegalStateException("the pool has retired, or its bridge is closed");
+            throw Refusals.wrongState("the pool has retired, or its bridge is closed");
         }
     }
 
@@ -145,7 +146,7 @@ final class PoolImpl implements Pool {
         }
         retiring = true;
         Result retired = pools.operations.closing()
-                ? Operations.BRIDGE_CLOSED
+                ? Result.BRIDGE_CLOSED
                 : Result.failure(Reason.CLOSED, "the pool retired");
         for (Hold<Accessor> hold : ledger.holds()) {
             hold.close();

@@ -1,5 +1,6 @@
 package io.kvbridge.internal.memory;
 
+import io.kvbridge.internal.lock.Refusals;
 import io.kvbridge.Pool;
 import io.kvbridge.internal.device.PlaneOverlap;
 import io.kvbridge.internal.lock.Monitor;
@@ -42,7 +43,7 @@ public final class Pools {
     Pool add(PoolImpl pool, boolean adopted) {
         return operations.start(() -> {
             if (adopted && all.stream().anyMatch(other -> overlap(other.region.memory, pool.region.memory))) {
-                throw new IllegalArgumentException("the planes share bytes with another pool; retire that one first");
+                throw Refusals.wrongArgument("the planes share bytes with another pool; retire that one first");
             }
             all.add(pool);
             return pool;

@@ -139,9 +139,7 @@ public final class Region implements Retirement.Withdrawable {
                             memory.device().kind(),
                             entry.failure);
                     // The cause may be a passing shortage, so the first retries come soon.
-                    int doublings = failure instanceof UnavailableException ? 16 : Math.min(entry.failures++, 16);
-                    entry.retryAtNanos =
-                            monitor.timers().nowNanos() + Math.min(MAX_BACKOFF_NANOS, FIRST_BACKOFF_NANOS << doublings);
+                    long pauseNanos = failure instanceof UnavailableException ? MAX_BACKOFF_NANOS : Retries.backOffNanos(FIRST_BACKOFF_NANOS, MAX_BACKOFF_NANOS, entry.failures++); entry.retryAtNanos = monitor.timers().nowNanos() + pauseNanos;
                     registrationEnded(entry);
                 });
     }

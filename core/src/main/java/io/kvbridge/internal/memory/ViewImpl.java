@@ -1,5 +1,6 @@
 package io.kvbridge.internal.memory;
 
+import io.kvbridge.internal.lock.Refusals;
 import io.kvbridge.ConflictException;
 import io.kvbridge.Gate;
 import io.kvbridge.View;
@@ -52,8 +53,7 @@ public final class ViewImpl extends Selection<View> implements View {
     }
 
     Access<Accessor> access(Access.Kind kind, Accessor owner) {
-        try {
-            return hold.access(footprint(), kind, gate != null && kind != Access.Kind.DECLARED_WRITE, owner);
+        if (hold.closed()) { throw Refusals.wrongState("the lease is closed, or its pool has retired; start operations before that"); } try { return hold.access(footprint(), kind, gate != null && kind != Access.Kind.DECLARED_WRITE, owner);
         } catch (Refusal refusal) {
             throw new ConflictException(Result.describe(refusal));
         }

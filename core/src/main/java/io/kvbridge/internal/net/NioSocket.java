@@ -22,7 +22,7 @@ import org.jspecify.annotations.Nullable;
  * it.
  */
 final class NioSocket implements Socket, Watched {
-    private static final Result BRIDGE_CLOSED = Result.failure(Reason.CLOSED, "the bridge closed");
+    
 
     // The loop's bookkeeping.
     @Nullable
@@ -61,7 +61,7 @@ final class NioSocket implements Socket, Watched {
         platform.openSockets.incrementAndGet();
         if (channel == null && loop.disconnecting()) {
             platform.openSockets.decrementAndGet();
-            connection.close(BRIDGE_CLOSED);
+            connection.close(Result.BRIDGE_CLOSED);
         } else if (connection.attach(this)) {
             poke();
         } else {
@@ -89,7 +89,7 @@ final class NioSocket implements Socket, Watched {
         }
         try {
             if (driver.disconnecting()) {
-                connection.closeAfterFlush(BRIDGE_CLOSED);
+                connection.closeAfterFlush(Result.BRIDGE_CLOSED);
             }
             if (!connection.isClosed()) {
                 connect(readyOps);

@@ -1,5 +1,6 @@
 package io.kvbridge.internal.op;
 
+import io.kvbridge.internal.lock.Refusals;
 import io.kvbridge.Reason;
 import io.kvbridge.fencing.Invariant;
 import io.kvbridge.fencing.Timers;
@@ -19,7 +20,7 @@ import org.slf4j.event.Level;
 
 /** A bridge's unsettled operations, and its health. Only steps change it. */
 public final class Operations {
-    public static final Result BRIDGE_CLOSED = Result.failure(Reason.CLOSED, "the bridge closed");
+    
     static final Result BRIDGE_STOPPED = Result.failure(
             Reason.CLOSED, "the bridge stopped after an internal failure, so the memory of its operations stays held");
     private static final long LOOK_EVERY_NANOS = 1_000_000;
@@ -51,7 +52,7 @@ public final class Operations {
     public <T> T start(Supplier<T> step) {
         return monitor.call(() -> {
             if (closing) {
-                throw new IllegalStateException("the bridge is closed");
+                throw Refusals.wrongState("the bridge is closed");
             }
             return step.get();
         });
@@ -64,7 +65,7 @@ public final class Operations {
     /** Refuses new operations, and fails those in flight. */
     public void beginClose() {
         closing = true;
-        unsettled().forEach(operation -> operation.fail(BRIDGE_CLOSED));
+        unsettled().forEach(operation -> operation.fail(Result.BRIDGE_CLOSED));
     }
 
     /** Oldest first. */

@@ -96,7 +96,7 @@ public final class AcceptedLinks {
     }
 
     public void closeAll() {
-        List.copyOf(open.values()).forEach(link -> link.close(Operations.BRIDGE_CLOSED));
+        List.copyOf(open.values()).forEach(link -> link.close(Result.BRIDGE_CLOSED));
     }
 
     public void describe(Outline out) {

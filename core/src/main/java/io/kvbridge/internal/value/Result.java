@@ -7,6 +7,7 @@ import io.kvbridge.Reason;
 public record Result(Reason reason, String detail, String path, long bytes, Retry retry) implements Outcome {
     public static final String NO_PATH = "none";
     public static final Result SUCCESS = failure(Reason.NONE, "");
+    public static final Result BRIDGE_CLOSED = failure(Reason.CLOSED, "the bridge closed");
 
     private static final int MAX_FOREIGN_CHARS = 2000;
 

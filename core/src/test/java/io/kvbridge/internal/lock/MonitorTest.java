@@ -1,5 +1,9 @@
 package io.kvbridge.internal.lock;
 
+import io.kvbridge.ConflictException;
+import java.util.stream.Collectors;
+import java.util.stream.Stream;
+import static org.junit.jupiter.api.Assertions.assertSame;
 import static org.junit.jupiter.api.Assertions.assertEquals;
 import static org.junit.jupiter.api.Assertions.assertFalse;
 import static org.junit.jupiter.api.Assertions.assertThrows;
@@ -72,5 +76,30 @@ class MonitorTest {
         pass(5);
         assertEquals(List.of("a try", "a try", "a try"), heard);
         assertFalse(monitor.hasStopped());
+    }
+
+    @Test
+    void aRefusalLeavesTheBridgeRunning() {
+        for (RuntimeException refusal : List.of(Refusals.wrongState("no"), Refusals.wrongArgument("no"), new ConflictException("no"))) {
+            assertSame(refusal, assertThrows(RuntimeException.class, () -> monitor.call(() -> { throw refusal; })));
+        }
+        assertFalse(monitor.hasStopped());
+    }
+
+    @Test
+    void anIllegalStateThatIsNoRefusalStopsTheBridge() {
+        assertThrows(IllegalStateException.class, () -> monitor.call(() -> Stream.of(1, 1).collect(Collectors.toMap(i -> i, i -> i))));
+        assertEquals(List.of(IllegalStateException.class), heard);
+    }
+
+    @Test
+    void anIllegalArgumentThatIsNoRefusalStopsTheBridge() {
+        assertThrows(IllegalArgumentException.class, () -> monitor.call(() -> Integer.parseInt("a bug")));
+        assertEquals(List.of(NumberFormatException.class), heard);
+    }
+
+    @Test
+    void aBackOffDoublesUpToItsLimitAndNeverOverflows() {
+        assertEquals(List.of(3L, 6L, 12L, 20L, 20L, 20L, 20L), Stream.of(0, 1, 2, 3, 62, 64, Integer.MAX_VALUE).map(doublings -> Retries.backOffNanos(3, 20, doublings)).toList());
     }
 }
