@@ -8,5 +8,6 @@ module io.kvbridge.transport.local {
 
     provides io.kvbridge.spi.TransportProvider with
             io.kvbridge.transport.local.CmaProvider,
-            io.kvbridge.transport.local.RingProvider;
+            io.kvbridge.transport.local.RingProvider,
+            io.kvbridge.transport.local.SharedPoolProvider;
 }

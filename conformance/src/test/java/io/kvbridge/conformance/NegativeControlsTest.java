@@ -59,7 +59,7 @@ class NegativeControlsTest {
 
     @Test
     void rule1AVerdictThatChangesIsNoticed() {
-        mutant.replace("internal.op.Op", "cancel", "cancelEvenIfDecided");
+        mutant.replace("internal.op.Op", "cancel", UnsafeReplacements.class, "cancelEvenIfDecided");
         fails(TCP, "read.success-stays-a-success", Violation.CHANGED_VERDICT, "became");
     }
 
@@ -70,22 +70,16 @@ class NegativeControlsTest {
         fails(TCP, "read.destination-cancels.mid-copy", Violation.LATE_WRITE, "destination's slices");
     }
 
-    /** Drops the source's failure messages, so that nothing but the confirm protects the reader. */
-    private void silenceTheSource() {
-        mutant.dropCalls("internal.owner.Admission", "revoke"::equals, "send")
-                .dropCalls("internal.route.Attempt", "onVerdict"::equals, "send");
-    }
-
     @Test
     void rule3ASourceThatConfirmsAfterItLetGoGivesAFalseSuccess() {
-        silenceTheSource();
+        mutant.silenceTheSource();
         mutant.empty("internal.route.pull.PullSender", "heldThroughout");
         fails(PULLER, "read.reader-that-wakes-late-gets-no-success", Violation.FALSE_SUCCESS, "held the granted data");
     }
 
     @Test
     void rule3TheConfirmAloneStopsAReaderThatTookAnotherPromptsData() {
-        silenceTheSource();
+        mutant.silenceTheSource();
         Case unheard = new Case("unheard", run -> {
             Handoff handoff = new Handoff(run, Mode.READ);
             handoff.startAndHold();
@@ -111,7 +105,7 @@ class NegativeControlsTest {
 
     @Test
     void rule5TakingTimeForProofLetsAStuckReadWriteLate() {
-        mutant.replace("internal.op.Op", "onOverdue", "settleAnyway");
+        mutant.replace("internal.op.Op", "onOverdue", UnsafeReplacements.class, "settleAnyway");
         fails(
                 PULLER.option("force-after-millis", "3600000"),
                 "read.endless-drain-is-quarantined-until-proof",
@@ -131,7 +125,7 @@ class NegativeControlsTest {
 
     @Test
     void rule7IdsThatRepeatAfterARestartGiveAFalseSuccess() {
-        mutant.replace("internal.net.NioPlatform", "random", "sameInEveryIncarnation");
+        mutant.replace("internal.net.NioPlatform", "random", UnsafeReplacements.class, "sameInEveryIncarnation");
         fails(TCP, "read.old-ticket-fails-after-a-restart", Violation.FALSE_SUCCESS, "held the granted data");
     }
 

@@ -5,5 +5,6 @@ package io.kvbridge.spi;
  *
  * @param runBytes the length of the shorter side's contiguous runs
  * @param sourceKind {@link Device#HOST} or a kind of GPU, as is {@code destinationKind}
+ * @param sourceShared whether the source's memory has a {@link Memory#sharedKey}
  */
-public record CopyTraits(long bytes, long runBytes, String sourceKind, String destinationKind) {}
+public record CopyTraits(long bytes, long runBytes, String sourceKind, String destinationKind, boolean sourceShared) {}

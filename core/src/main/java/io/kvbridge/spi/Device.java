@@ -23,6 +23,11 @@ public interface Device extends AutoCloseable {
     /** Allocates the device's own memory. It may block. */
     Allocation allocate(long bytes) throws IOException;
 
+    /** As {@link #allocate}, but the memory may be {@linkplain Allocation#lazy lazy}. */
+    default Allocation allocatePool(long bytes) throws IOException {
+        return allocate(bytes);
+    }
+
     /** Allocates host memory that the device copies to and from at full speed. It may block. */
     Allocation allocatePinned(long bytes) throws IOException;
 
@@ -83,6 +88,19 @@ public interface Device extends AutoCloseable {
         /** The memory, if the CPU may touch it. */
         @Nullable
         MemorySegment segment();
+
+        /** See {@link Memory#sharedKey}. */
+        default byte @Nullable [] sharedKey() {
+            return null;
+        }
+
+        /** Whether a page gets its memory only when it is touched, or {@linkplain #back backed}. */
+        default boolean lazy() {
+            return false;
+        }
+
+        /** Gives a range its memory now, and changes no byte. It may block. */
+        default void back(long address, long bytes) {}
 
         /** It may block. */
         @Override

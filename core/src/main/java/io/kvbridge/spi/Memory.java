@@ -31,13 +31,16 @@ public final class Memory {
     private final long generation;
     private final int blocks;
     private final List<Area> planes;
+    private final byte @Nullable [] sharedKey;
     final boolean owned;
 
     public Memory(Device device, long generation, int blocks, List<Area> planes) {
-        this(device, generation, blocks, planes, false);
+        this(device, generation, blocks, planes, false, null);
     }
 
-    private Memory(Device device, long generation, int blocks, List<Area> planes, boolean owned) {
+    private Memory(
+            Device device, long generation, int blocks, List<Area> planes, boolean owned, byte @Nullable [] sharedKey) {
+        this.sharedKey = sharedKey;
         this.owned = owned;
         this.device = device;
         this.generation = generation;
@@ -52,13 +55,18 @@ public final class Memory {
     }
 
     /** The same memory, with the word that the bridge allocated it, so that nobody else can free it. */
-    public Memory owned() {
+    public Memory owned(byte @Nullable [] sharedKey) {
         List<Area> unscoped = planes.stream()
                 .map(area -> area.segment == null
                         ? area
                         : new Area(area.address, area.blockBytes, area.strideBytes, Libc.unscoped(area.segment)))
                 .toList();
-        return new Memory(device, generation, blocks, unscoped, true);
+        return new Memory(device, generation, blocks, unscoped, true, sharedKey);
+    }
+
+    /** What another process of this host needs for a {@link PeerMemory}; null unless it lies in shared memory. */
+    public byte @Nullable [] sharedKey() {
+        return sharedKey;
     }
 
     /** The device that it lies on. For pinned memory that is the host. */

@@ -34,6 +34,11 @@ public non-sealed interface Puller extends Transport {
     /** Memory in runs shorter than this goes through a staging buffer, on either side. */
     long minRunBytes();
 
+    /** Whether {@link #register} gives every page its memory. */
+    default boolean pinsMemory() {
+        return true;
+    }
+
     /** False if it reads GPU memory alone. It is then probed on a GPU, and nothing is staged for it. */
     default boolean readsHostMemory() {
         return true;

@@ -52,13 +52,8 @@ final class RunCopier {
     private long copyGroup(boolean raw, MemorySegment other, long offset, long mostBytes, boolean toOther) {
         MemorySegment plane = cursor.segment();
         long length = cursor.runLength();
-        long most = Math.min(GROUP_RUNS, GROUP_BYTES / length);
-        int count = (int) Math.min(Math.min(most, cursor.runsLeftInPlane()), mostBytes / length);
-        if (starts.length < count) {
-            starts = new long[count];
-        }
-        cursor.takeRuns(starts, count);
-        warm(plane, count, length);
+        int count = groupSize(mostBytes);
+        takeGroup(count);
         if (raw) {
             copyRaw(plane, count, length, other.address() + offset, toOther);
         } else {
@@ -69,12 +64,70 @@ final class RunCopier {
         return count * length;
     }
 
-    private void copyRaw(MemorySegment plane, int count, long length, long other, boolean toOther) {
+    /**
+     * Copies several whole runs to those of another cursor, if both stand at scattered short runs of one length. It
+     * returns their bytes, or 0.
+     */
+    long copyGroupTo(RunCopier other, long mostBytes) {
+        RunCursor to = other.cursor;
+        long length = cursor.runLength();
+        if (length != to.runLength()
+                || length > MAX_GROUPED_BYTES
+                || !cursor.atStartOfRun()
+                || !to.atStartOfRun()
+                || 2 * length > mostBytes
+                || cursor.contiguous(GROUP_BYTES) == GROUP_BYTES
+                || to.contiguous(GROUP_BYTES) == GROUP_BYTES) {
+            return 0;
+        }
+        MemorySegment source = cursor.segment();
+        MemorySegment target = to.segment();
+        int count = Math.min(groupSize(mostBytes), other.groupSize(mostBytes));
+        takeGroup(count);
+        other.takeGroup(count);
+        if (RawCopy.serves(source, cursor.runs().owned())
+                && RawCopy.serves(target, to.runs().owned())) {
+            long[] from = addresses(source, count, length);
+            long[] into = other.addresses(target, count, length);
+            for (int i = 0; i < count; i++) {
+                RawCopy.copy(from[i], into[i], length);
+            }
+        } else {
+            for (int i = 0; i < count; i++) {
+                MemorySegment.copy(source, starts[i], target, other.starts[i], length);
+            }
+        }
+        return count * length;
+    }
+
+    private int groupSize(long mostBytes) {
+        return (int) Math.min(
+                Math.min(GROUP_RUNS, cursor.runsLeftInPlane()), Math.min(GROUP_BYTES, mostBytes) / cursor.runLength());
+    }
+
+    /** Passes the next runs, notes where they start, and warms them. */
+    private void takeGroup(int count) {
+        MemorySegment plane = cursor.segment();
+        long length = cursor.runLength();
+        if (starts.length < count) {
+            starts = new long[count];
+        }
+        cursor.takeRuns(starts, count);
+        warm(plane, count, length);
+    }
+
+    /** Checks that the group lies in its plane, and turns its starts into addresses. */
+    private long[] addresses(MemorySegment plane, int count, long length) {
         long[] at = starts;
         long bound = plane.byteSize() - length + 1;
         for (int i = 0; i < count; i++) {
             at[i] = plane.address() + Objects.checkIndex(at[i], bound);
         }
+        return at;
+    }
+
+    private void copyRaw(MemorySegment plane, int count, long length, long other, boolean toOther) {
+        long[] at = addresses(plane, count, length);
         if (toOther) {
             for (int i = 0; i < count; i++, other += length) {
                 RawCopy.copy(at[i], other, length);

@@ -114,6 +114,11 @@ public final class RunCursor {
     /** Copies the next bytes of host memory to those of another cursor, and advances both. */
     public void copyTo(RunCursor to, long bytes) {
         while (bytes > 0) {
+            long grouped = copier().copyGroupTo(to.copier(), bytes);
+            if (grouped > 0) {
+                bytes -= grouped;
+                continue;
+            }
             long ownRun = contiguous(bytes);
             long otherRun = ownRun == bytes ? 0 : to.contiguous(bytes);
             RunCursor longer = ownRun >= otherRun ? this : to;
@@ -130,6 +135,10 @@ public final class RunCursor {
             copier = new RunCopier(this);
         }
         return copier;
+    }
+
+    boolean atStartOfRun() {
+        return within == 0;
     }
 
     /** How many whole runs are left in this plane, if the cursor stands at the start of one. */

@@ -92,6 +92,17 @@ public final class RunPairs {
         }
     }
 
+    /** Passes the next bytes, at most this many, and returns them with cursors of their own for another thread. */
+    public RunPairs split(long maxBytes) {
+        long taken = Math.min(maxBytes, remaining);
+        RunPairs part =
+                new RunPairs(from.runs().cursor(from.position()), to.runs().cursor(to.position()), taken);
+        from.advance(taken);
+        to.advance(taken);
+        remaining -= taken;
+        return part;
+    }
+
     /** Cuts the current pair down to this length; the rest of it comes next. */
     public void shorten(long newLength) {
         long cut = length - newLength;

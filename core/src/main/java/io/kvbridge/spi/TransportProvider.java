@@ -14,6 +14,11 @@ public interface TransportProvider {
         return Set.of();
     }
 
+    /** Whether a bridge that may use this path should allocate its pools in shared memory. */
+    default boolean readsSharedMemory() {
+        return false;
+    }
+
     /** How well it suits a copy. The highest rank that works is chosen, and 0 never. TCP ranks 10. */
     int rank(CopyTraits copy);
 

@@ -47,7 +47,7 @@ class RunCopierTest {
                             + i % length)
                     .toArray();
             return new Scattered(
-                    new Runs(owned ? memory.owned() : memory, planes, ids, 1, blocks, pattern), all, places);
+                    new Runs(owned ? memory.owned(null) : memory, planes, ids, 1, blocks, pattern), all, places);
         }
     }
 
@@ -59,7 +59,7 @@ class RunCopierTest {
 
     private static Runs blocksOf64Bytes(MemorySegment plane, int... ids) {
         List<Memory.Area> planes = List.of(new Memory.Area(plane.address(), 64, 64, plane));
-        return new Runs(new Memory(HostDevice.DIRECT, 1, 4, planes).owned(), planes, ids, 0, ids.length, null);
+        return new Runs(new Memory(HostDevice.DIRECT, 1, 4, planes).owned(null), planes, ids, 0, ids.length, null);
     }
 
     @Property(tries = 150, seed = "1")

@@ -51,8 +51,7 @@ public final class Hold<O> {
      */
     public Access<O> access(Footprint footprint, Access.Kind kind, boolean gated, O owner) throws Refusal {
         if (closed) {
-            throw new IllegalStateException(
-                    "a closed hold takes no new access");
+            throw new IllegalStateException("a closed hold takes no new access");
         }
         Access<O> access = new Access<>(this, footprint, kind, gated, owner);
         ledger.enter(access);

@@ -75,9 +75,9 @@ final class Dispatcher {
             }
             thrown.printStackTrace();
             Class<?> type = thrown.getClass();
-// A refusal's own class is private, and callers know it by the one that it extends.
-Class<?> known = type.isMemberClass() ? type.getSuperclass() : type;
-return codec.encode(List.of(known.getSimpleName(), String.valueOf(thrown.getMessage())));
+            // A refusal's own class is private, and callers know it by the one that it extends.
+            Class<?> known = type.isMemberClass() ? type.getSuperclass() : type;
+            return codec.encode(List.of(known.getSimpleName(), String.valueOf(thrown.getMessage())));
         }
     }
 

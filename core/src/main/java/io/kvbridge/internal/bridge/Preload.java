@@ -28,7 +28,6 @@ final class Preload {
             "internal.memory.LeaseImpl",
             "internal.memory.Region",
             "internal.memory.Stagings$Purpose",
-            
             "internal.observe.LiveSeries",
             "internal.op.Operations",
             "internal.op.OptionWarnings$Use",

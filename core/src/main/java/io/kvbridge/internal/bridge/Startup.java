@@ -46,7 +46,8 @@ public final class Startup {
         NioPlatform platform = null;
         try {
             Address address = listen == null || server == null ? null : advertised(listen, settings.advertise, server);
-            platform = NioPlatform.start(tuning, settings.callbacks);
+            boolean sharesMemory = allowed(settings, installed).stream().anyMatch(TransportProvider::readsSharedMemory);
+            platform = NioPlatform.start(tuning, sharesMemory, settings.callbacks);
             BridgeImpl bridge = new BridgeImpl(settings, tuning, platform, installed, address);
             if (server != null) {
                 platform.listen(server, bridge::accept);

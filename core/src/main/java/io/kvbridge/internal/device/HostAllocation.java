@@ -1,44 +1,67 @@
 package io.kvbridge.internal.device;
 
 import io.kvbridge.internal.libc.Libc;
+import io.kvbridge.internal.libc.MemoryFile;
+import io.kvbridge.internal.libc.Pages;
+import io.kvbridge.internal.lock.Retries;
 import io.kvbridge.spi.Device;
 import java.io.IOException;
 import java.lang.foreign.Arena;
 import java.lang.foreign.MemorySegment;
-import java.lang.foreign.ValueLayout;
+import org.jspecify.annotations.Nullable;
 
 /**
- * Zeroed host memory. Where native access is enabled on Linux it asks for huge pages, which spare scattered blocks a
- * TLB miss each. Elsewhere it is a plain arena, so that TCP needs no JVM flag.
+ * Zeroed host memory. Where native access is enabled on Linux it asks for huge pages, which spare scattered
+ * blocks a TLB miss each, and it can lie in shared memory. Elsewhere it is a plain arena, so that TCP needs no
+ * JVM flag.
  */
 final class HostAllocation implements Device.Allocation {
     private static final long PAGE_BYTES = 4096;
-    private static final long HUGE_PAGE_BYTES = 2 << 20;
 
-    private final Arena arena;
-    private final MemorySegment segment;
-
-    private HostAllocation(Arena arena, MemorySegment segment) {
-        this.arena = arena;
-        this.segment = segment;
-    }
+    private final MemoryFile file = new MemoryFile();
 
     @SuppressWarnings("MustBeClosedChecker") // close() closes it
-    static HostAllocation of(long bytes, int numaNode) throws IOException {
+    private final Arena arena = Arena.ofShared();
+
+    private MemorySegment segment = MemorySegment.NULL;
+    private @Nullable Pages pages;
+    private byte @Nullable [] sharedKey;
+
+    private HostAllocation() {}
+
+    static HostAllocation of(long bytes, int numaNode, boolean shared) throws IOException {
         if (numaNode >= 0 && !Libc.canMap()) {
             throw new IOException("the option numa-node needs Linux, and the JVM flag --enable-native-access");
         }
-        Arena arena = Arena.ofShared();
+        HostAllocation made = new HostAllocation();
+        Runnable undo = made::close;
         try {
-            boolean mapped = Libc.canMap() && (bytes >= HUGE_PAGE_BYTES || numaNode >= 0);
-            return new HostAllocation(arena, mapped ? map(bytes, numaNode, arena) : arena.allocate(bytes, PAGE_BYTES));
-        } catch (IOException e) {
-            arena.close();
-            throw e;
+            boolean mapped = Libc.canMap() && (bytes >= Pages.HUGE_BYTES || numaNode >= 0 || shared);
+            made.segment = mapped ? made.map(bytes, numaNode, shared) : made.arena.allocate(bytes, PAGE_BYTES);
+            return made;
         } catch (OutOfMemoryError e) {
-            arena.close();
+            Retries.insist(undo);
             throw new IOException("there is not enough host memory for " + bytes + " bytes", e);
+        } catch (Throwable e) {
+            Retries.insist(undo);
+            throw e;
         }
+    }
+
+    private MemorySegment map(long bytes, int numaNode, boolean shared) throws IOException {
+        Pages mapped = Pages.writable(bytes);
+        pages = mapped;
+        if (shared) {
+            sharedKey = file.create(mapped);
+        }
+        if (numaNode >= 0 && !mapped.preferNode(numaNode)) {
+            throw new IOException("the kernel refuses the option numa-node=" + numaNode
+                    + "; check 'numactl --hardware', and that a container has CAP_SYS_NICE");
+        }
+        if (bytes >= Pages.HUGE_BYTES) {
+            mapped.adviseHuge();
+        }
+        return MemorySegment.ofAddress(mapped.address()).reinterpret(bytes, arena, null);
     }
 
     @Override
@@ -52,35 +75,28 @@ final class HostAllocation implements Device.Allocation {
     }
 
     @Override
-    public void close() {
-        Arenas.close(arena);
+    public byte @Nullable [] sharedKey() {
+        return sharedKey;
     }
 
-    private static MemorySegment map(long bytes, int numaNode, Arena arena) throws IOException {
-        long mapped = bytes + HUGE_PAGE_BYTES;
-        long base = Libc.map(mapped);
-        if (base == -1) {
-            throw new OutOfMemoryError();
+    @Override
+    public boolean lazy() {
+        return pages != null;
+    }
+
+    @Override
+    public void back(long address, long bytes) {
+        if (pages != null) {
+            pages.back(address, bytes);
         }
-        MemorySegment segment;
-        try {
-            if (numaNode >= 0 && !Libc.preferNode(base, mapped, numaNode)) {
-                throw new IOException("the kernel refuses the option numa-node=" + numaNode
-                        + "; check 'numactl --hardware', and that a container has CAP_SYS_NICE");
-            }
-            if (bytes >= HUGE_PAGE_BYTES) {
-                Libc.adviseHugePages(base, mapped);
-            }
-            long aligned = (base + HUGE_PAGE_BYTES - 1) & -HUGE_PAGE_BYTES;
-            segment = MemorySegment.ofAddress(aligned).reinterpret(bytes, arena, _ -> Libc.unmap(base, mapped));
-        } catch (Throwable e) {
-            Libc.unmap(base, mapped);
-            throw e;
+    }
+
+    @Override
+    public void close() {
+        file.close();
+        Arenas.close(arena);
+        if (pages != null && !arena.scope().isAlive()) {
+            pages.unmap();
         }
-        // Fault the pages in now, and not under the first transfer.
-        for (long offset = 0; offset < bytes; offset += PAGE_BYTES) {
-            segment.set(ValueLayout.JAVA_BYTE, offset, (byte) 0);
-        }
-        return segment;
     }
 }

@@ -1,5 +1,6 @@
 package io.kvbridge.internal.device;
 
+import io.kvbridge.internal.lock.Retries;
 import io.kvbridge.internal.value.Result;
 import io.kvbridge.spi.Completion;
 import io.kvbridge.spi.Device;
@@ -16,18 +17,23 @@ public final class HostDevice implements Device {
 
     private static final long BYTES_BETWEEN_STOP_CHECKS = 1 << 20;
 
+    /** A shared pool keeps a descriptor open, and copies out of a smaller one are no faster for it. */
+    private static final long MIN_SHARED_POOL_BYTES = 512 << 10;
+
     @SuppressWarnings("UnnecessaryLambda") // made beforehand, so that returning it needs no heap
     private static final Runnable NOTHING = () -> {};
 
     private final Executor copier;
     private final int numaNode;
+    private final boolean shares;
 
     public HostDevice(Executor copier) {
-        this(copier, -1);
+        this(copier, -1, false);
     }
 
-    /** It allocates on this NUMA node; with -1, wherever the kernel chooses. */
-    public HostDevice(Executor copier, int numaNode) {
+    /** It allocates on this NUMA node; with -1, wherever the kernel chooses. If it {@code shares}, in shared memory. */
+    public HostDevice(Executor copier, int numaNode, boolean shares) {
+        this.shares = shares;
         this.copier = copier;
         this.numaNode = numaNode;
     }
@@ -54,7 +60,19 @@ public final class HostDevice implements Device {
 
     @Override
     public Allocation allocate(long bytes) throws IOException {
-        return HostAllocation.of(bytes, numaNode);
+        HostAllocation memory = HostAllocation.of(bytes, numaNode, shares);
+        try {
+            memory.back(memory.address(), bytes);
+            return memory;
+        } catch (Throwable e) {
+            Retries.insist(memory::close);
+            throw e;
+        }
+    }
+
+    @Override
+    public Allocation allocatePool(long bytes) throws IOException {
+        return HostAllocation.of(bytes, numaNode, shares && bytes >= MIN_SHARED_POOL_BYTES);
     }
 
     @Override

@@ -1,9 +1,9 @@
 package io.kvbridge.internal.holder;
 
-import io.kvbridge.internal.lock.Retries;
 import io.kvbridge.Reason;
 import io.kvbridge.fencing.Footprint;
 import io.kvbridge.fencing.Timers;
+import io.kvbridge.internal.lock.Retries;
 import io.kvbridge.internal.memory.Reservation;
 import io.kvbridge.internal.memory.ViewImpl;
 import io.kvbridge.internal.observe.RateMeter;
@@ -21,6 +21,7 @@ import io.kvbridge.internal.wire.Positions;
 import io.kvbridge.internal.wire.TransferFrame;
 import io.kvbridge.spi.CopyTraits;
 import io.kvbridge.spi.Device;
+import io.kvbridge.spi.Memory;
 import io.kvbridge.spi.Runs;
 import java.util.Objects;
 import java.util.concurrent.TimeUnit;
@@ -124,10 +125,11 @@ final class CopyOp extends Op implements Attempt.Observer {
             remoteRun = Math.min(remoteRun, Math.min(positions.bytes().length(), part.blockBytes(0)));
         }
         long runBytes = Math.min(remoteRun, runs.typicalRunBytes());
-        String ownKind = view.region().memory.device().kind();
+        Memory memory = view.region().memory;
+        String ownKind = memory.device().kind();
         return writes()
-                ? new CopyTraits(runs.bytes(), runBytes, ownKind, remote.deviceKind())
-                : new CopyTraits(runs.bytes(), runBytes, remote.deviceKind(), ownKind);
+                ? new CopyTraits(runs.bytes(), runBytes, ownKind, remote.deviceKind(), memory.sharedKey() != null)
+                : new CopyTraits(runs.bytes(), runBytes, remote.deviceKind(), ownKind, remote.shared());
     }
 
     boolean allows(InstalledPath candidate) {

@@ -1,9 +1,9 @@
 package io.kvbridge.internal.holder;
 
-import io.kvbridge.internal.lock.Retries;
 import io.kvbridge.Reason;
 import io.kvbridge.fencing.Timers;
 import io.kvbridge.internal.io.Connection;
+import io.kvbridge.internal.lock.Retries;
 import io.kvbridge.internal.route.Link;
 import io.kvbridge.internal.value.Result;
 import io.kvbridge.internal.wire.Frame;

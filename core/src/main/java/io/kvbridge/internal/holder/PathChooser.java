@@ -1,8 +1,8 @@
 package io.kvbridge.internal.holder;
 
-import io.kvbridge.internal.lock.Retries;
 import io.kvbridge.Reason;
 import io.kvbridge.fencing.Timers;
+import io.kvbridge.internal.lock.Retries;
 import io.kvbridge.internal.route.InstalledPath;
 import io.kvbridge.internal.route.Route;
 import io.kvbridge.internal.value.Result;

@@ -1,12 +1,12 @@
 package io.kvbridge.internal.holder;
 
-import io.kvbridge.internal.lock.Refusals;
 import io.kvbridge.Operation;
 import io.kvbridge.Options;
 import io.kvbridge.Part;
 import io.kvbridge.Reason;
 import io.kvbridge.Transfer;
 import io.kvbridge.View;
+import io.kvbridge.internal.lock.Refusals;
 import io.kvbridge.internal.memory.ViewImpl;
 import io.kvbridge.internal.op.Op;
 import io.kvbridge.internal.op.OptionWarnings;

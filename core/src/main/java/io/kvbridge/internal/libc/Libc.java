@@ -1,6 +1,5 @@
 package io.kvbridge.internal.libc;
 
-import java.lang.foreign.Arena;
 import java.lang.foreign.FunctionDescriptor;
 import java.lang.foreign.Linker;
 import java.lang.foreign.MemorySegment;
@@ -9,22 +8,15 @@ import java.lang.invoke.MethodHandle;
 import org.jspecify.annotations.Nullable;
 
 /**
- * {@code memcpy} and {@code mmap}, where native access is enabled. Without it the core uses plain Java, so TCP needs no
+ * {@code memcpy} and {@link SystemCalls}, where native access is enabled. Without it the core uses plain Java, so TCP needs no
  * JVM flag.
  *
  * <p>A static initializer that fails breaks its class for the life of the JVM. So the linking, which needs heap and a
  * file descriptor, happens in {@link #link}, and can be tried again.
  */
 public final class Libc {
-    private static final int PROT_READ_WRITE = 0x3;
-    private static final int MAP_PRIVATE_ANONYMOUS = 0x22;
-    private static final int MADV_HUGEPAGE = 14;
-    private static final long MPOL_PREFERRED = 1;
-
-    private record Mapping(MethodHandle mmap, MethodHandle madvise, MethodHandle munmap, MethodHandle syscall) {}
 
     private static volatile @Nullable MethodHandle linkedMemcpy;
-    private static volatile @Nullable Mapping mapping;
 
     private Libc() {}
 
@@ -43,7 +35,7 @@ public final class Libc {
             memcpy(0, 0, 0);
         }
         if (canMap()) {
-            mapping();
+            SystemCalls.call("getpid");
         }
     }
 
@@ -71,37 +63,6 @@ public final class Libc {
         }
     }
 
-    /** Maps zeroed memory, and returns its address; -1 if there is not enough. */
-    public static long map(long bytes) {
-        return (long) call(mapping().mmap, 0L, bytes, PROT_READ_WRITE, MAP_PRIVATE_ANONYMOUS, -1, 0L);
-    }
-
-    /** It is only advice: a kernel without huge pages refuses it, and small pages serve. */
-    public static void adviseHugePages(long address, long bytes) {
-        call(mapping().madvise, address, bytes, MADV_HUGEPAGE);
-    }
-
-    /** Has the range's pages come from a NUMA node while that has room. False if the kernel refuses. */
-    public static boolean preferNode(long address, long bytes, int node) {
-        // glibc does not wrap mbind, and each architecture numbers it in its own way.
-        long mbind = switch (System.getProperty("os.arch")) {
-            case "amd64" -> 237;
-            case "aarch64" -> 235;
-            default -> -1;
-        };
-        try (Arena arena = Arena.ofConfined()) {
-            MemorySegment mask = arena.allocate(ValueLayout.JAVA_LONG, node / Long.SIZE + 1L);
-            mask.setAtIndex(ValueLayout.JAVA_LONG, node / Long.SIZE, 1L << node);
-            // The kernel reads one bit fewer than it is told.
-            long bits = mask.byteSize() * Byte.SIZE + 1;
-            return (long) call(mapping().syscall, mbind, address, bytes, MPOL_PREFERRED, mask.address(), bits, 0L) == 0;
-        }
-    }
-
-    public static void unmap(long address, long bytes) {
-        call(mapping().munmap, address, bytes);
-    }
-
     private static MethodHandle linkMemcpy() {
         MethodHandle handle = linkedMemcpy;
         if (handle == null) {
@@ -112,37 +73,9 @@ public final class Libc {
         return handle;
     }
 
-    private static Mapping mapping() {
-        Mapping linked = mapping;
-        if (linked == null) {
-            ValueLayout word = ValueLayout.JAVA_LONG;
-            ValueLayout integer = ValueLayout.JAVA_INT;
-            linked = new Mapping(
-                    function("mmap", FunctionDescriptor.of(word, word, word, integer, integer, integer, word)),
-                    function("madvise", FunctionDescriptor.of(integer, word, word, integer)),
-                    function("munmap", FunctionDescriptor.of(integer, word, word)),
-                    function(
-                            "syscall",
-                            FunctionDescriptor.of(word, word, word, word, word, word, word, word),
-                            Linker.Option.firstVariadicArg(1)));
-            mapping = linked;
-        }
-        return linked;
-    }
-
     private static MethodHandle function(String name, FunctionDescriptor type, Linker.Option... options) {
         Linker linker = Linker.nativeLinker();
         return linker.downcallHandle(linker.defaultLookup().findOrThrow(name), type, options);
-    }
-
-    private static Object call(MethodHandle function, Object... arguments) {
-        try {
-            return function.invokeWithArguments(arguments);
-        } catch (Error | RuntimeException e) {
-            throw e;
-        } catch (Throwable e) {
-            throw new IllegalStateException(e);
-        }
     }
 
     /** The compiler inlines a handle only from a constant. After {@link #link} this initializer cannot fail. */

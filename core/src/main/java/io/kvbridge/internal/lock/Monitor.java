@@ -112,7 +112,10 @@ public final class Monitor {
                         "the bridge has stopped after an internal failure; start another", cause);
             }
             return step.get();
-        } catch (Throwable failure) { if (!Refusals.include(failure)) { stop(failure); }
+        } catch (Throwable failure) {
+            if (!Refusals.include(failure)) {
+                stop(failure);
+            }
             throw failure;
         } finally {
             exit();

@@ -1,6 +1,7 @@
 package io.kvbridge.internal.lock;
 
 import io.kvbridge.ConflictException;
+
 /**
  * The exceptions by which a caller's step says that it has changed nothing. Any other exception from a step may
  * have torn the bridge's state, and stops it.

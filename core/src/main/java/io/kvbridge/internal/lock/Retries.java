@@ -11,7 +11,7 @@ public final class Retries {
     private static final int TRIES_AFTER_ERRORS = 1200;
 
     private static final long FIRST_PAUSE_NANOS = 50_000;
-private static final long LONGEST_PAUSE_NANOS = 500_000_000;
+    private static final long LONGEST_PAUSE_NANOS = 500_000_000;
 
     private Retries() {}
 
@@ -40,9 +40,13 @@ private static final long LONGEST_PAUSE_NANOS = 500_000_000;
     }
 
     static long pauseNanos(int failures) {
-        return backOffNanos(FIRST_PAUSE_NANOS, LONGEST_PAUSE_NANOS, failures); }
+        return backOffNanos(FIRST_PAUSE_NANOS, LONGEST_PAUSE_NANOS, failures);
+    }
 
-/** The first pause, doubled this many times, but no more than the longest. */
-public static long backOffNanos(long firstNanos, long longestNanos, int doublings) {
-return doublings >= Long.numberOfLeadingZeros(firstNanos) ? longestNanos : Math.min(longestNanos, firstNanos << doublings); }
+    /** The first pause, doubled this many times, but no more than the longest. */
+    public static long backOffNanos(long firstNanos, long longestNanos, int doublings) {
+        return doublings >= Long.numberOfLeadingZeros(firstNanos)
+                ? longestNanos
+                : Math.min(longestNanos, firstNanos << doublings);
+    }
 }

@@ -1,6 +1,5 @@
 package io.kvbridge.internal.memory;
 
-import io.kvbridge.internal.lock.Refusals;
 import io.kvbridge.ConflictException;
 import io.kvbridge.Gpu;
 import io.kvbridge.Lease;
@@ -13,9 +12,9 @@ import io.kvbridge.fencing.Indices;
 import io.kvbridge.fencing.Ledger;
 import io.kvbridge.fencing.Refusal;
 import io.kvbridge.internal.device.PlaneAt;
+import io.kvbridge.internal.lock.Refusals;
 import io.kvbridge.internal.observe.Outline;
 import io.kvbridge.internal.op.Accessor;
-import io.kvbridge.internal.op.Operations;
 import io.kvbridge.internal.op.Signal;
 import io.kvbridge.internal.value.Limits;
 import io.kvbridge.internal.value.Result;
@@ -36,15 +35,17 @@ final class PoolImpl implements Pool {
     final Ledger<Accessor> ledger;
     final long[] blockBytes;
     private final List<PlaneAt> planes;
+    private final @Nullable Backing backing;
     private @Nullable Retirement retirement;
     private boolean retiring;
 
-    PoolImpl(Pools pools, Region region, List<PlaneAt> planes) {
+    PoolImpl(Pools pools, Region region, List<PlaneAt> planes, Device.@Nullable Allocation allocation) {
         this.pools = pools;
         this.region = region;
         this.planes = planes;
         ledger = new Ledger<>(region.memory.blocks());
         blockBytes = planes.stream().mapToLong(PlaneAt::blockBytes).toArray();
+        backing = allocation != null && allocation.lazy() ? new Backing(this, allocation) : null;
     }
 
     @Override
@@ -106,6 +107,9 @@ final class PoolImpl implements Pool {
 
     private Lease leased(Hold<Accessor> hold, Signal<@Nullable Void> released) {
         region.use();
+        if (backing != null) {
+            backing.leased(hold.blocks());
+        }
         return new LeaseImpl(this, hold, released);
     }
 
@@ -145,9 +149,8 @@ final class PoolImpl implements Pool {
             return retirement;
         }
         retiring = true;
-        Result retired = pools.operations.closing()
-                ? Result.BRIDGE_CLOSED
-                : Result.failure(Reason.CLOSED, "the pool retired");
+        Result retired =
+                pools.operations.closing() ? Result.BRIDGE_CLOSED : Result.failure(Reason.CLOSED, "the pool retired");
         for (Hold<Accessor> hold : ledger.holds()) {
             hold.close();
             hold.accesses().forEach(access -> access.owner().fail(retired));

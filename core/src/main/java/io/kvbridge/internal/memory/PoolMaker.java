@@ -31,7 +31,7 @@ public final class PoolMaker {
     private PoolMaker() {}
 
     public static Pool allocate(Pools pools, @Nullable OpenGpu gpu, int planeCount, long blockBytes, int blocks) {
-        return allocate(pools, gpu, device(pools, gpu)::allocate, planeCount, blockBytes, blocks);
+        return allocate(pools, gpu, device(pools, gpu)::allocatePool, planeCount, blockBytes, blocks);
     }
 
     public static Pool allocatePinned(Pools pools, OpenGpu gpu, int planeCount, long blockBytes, int blocks) {
@@ -62,7 +62,7 @@ public final class PoolMaker {
                 planes.add(new PlaneAt(
                         gpu, new Memory.Area(allocation.address() + offset, blockBytes, blockBytes, segment)));
             }
-            return add(pools, memory(pools, gpu, blocks, planes).owned(), planes, allocation);
+            return add(pools, memory(pools, gpu, blocks, planes).owned(allocation.sharedKey()), planes, allocation);
         } catch (Throwable e) {
             Retries.insist(allocation::close);
             throw e;
@@ -117,6 +117,6 @@ public final class PoolMaker {
 
     private static Pool add(Pools pools, Memory memory, List<PlaneAt> planes, Device.@Nullable Allocation allocation) {
         Region region = new Region(pools.monitor, pools.workers, memory, allocation);
-        return pools.add(new PoolImpl(pools, region, planes), allocation == null);
+        return pools.add(new PoolImpl(pools, region, planes, allocation), allocation == null);
     }
 }

@@ -1,9 +1,9 @@
 package io.kvbridge.internal.memory;
 
-import io.kvbridge.internal.lock.Refusals;
 import io.kvbridge.Pool;
 import io.kvbridge.internal.device.PlaneOverlap;
 import io.kvbridge.internal.lock.Monitor;
+import io.kvbridge.internal.lock.Refusals;
 import io.kvbridge.internal.lock.Workers;
 import io.kvbridge.internal.observe.Outline;
 import io.kvbridge.internal.op.Operations;

@@ -139,12 +139,19 @@ public final class Region implements Retirement.Withdrawable {
                             memory.device().kind(),
                             entry.failure);
                     // The cause may be a passing shortage, so the first retries come soon.
-                    long pauseNanos = failure instanceof UnavailableException ? MAX_BACKOFF_NANOS : Retries.backOffNanos(FIRST_BACKOFF_NANOS, MAX_BACKOFF_NANOS, entry.failures++); entry.retryAtNanos = monitor.timers().nowNanos() + pauseNanos;
+                    long pauseNanos = failure instanceof UnavailableException
+                            ? MAX_BACKOFF_NANOS
+                            : Retries.backOffNanos(FIRST_BACKOFF_NANOS, MAX_BACKOFF_NANOS, entry.failures++);
+                    entry.retryAtNanos = monitor.timers().nowNanos() + pauseNanos;
                     registrationEnded(entry);
                 });
     }
 
     private Registered registerNow(Puller puller) throws IOException {
+        if (allocation != null && allocation.lazy() && puller.pinsMemory()) {
+            // Pinning would fault shared memory in as small pages, and keep them so.
+            memory.spans().forEach(span -> allocation.back(span.address(), span.bytes()));
+        }
         Puller.Registration registration = puller.register(memory);
         try {
             return new Registered(registration, registration.key(), registration.method(), registration.unreadable());

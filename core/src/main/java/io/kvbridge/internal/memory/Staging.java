@@ -135,7 +135,7 @@ public final class Staging implements Retirement.Withdrawable {
                     Device home = onDevice ? device : pools.host;
                     long generation = pools.newGeneration();
                     Memory memory = Memory.flat(home, generation, allocation.address(), bytes, allocation.segment())
-                            .owned();
+                            .owned(allocation.sharedKey());
                     region = new Region(pools.monitor, pools.workers, memory, allocation);
                     if (whenWithdrawn != null) {
                         region.withdraw(whenWithdrawn);

@@ -1,6 +1,5 @@
 package io.kvbridge.internal.memory;
 
-import io.kvbridge.internal.lock.Refusals;
 import io.kvbridge.ConflictException;
 import io.kvbridge.Gate;
 import io.kvbridge.View;
@@ -10,6 +9,7 @@ import io.kvbridge.fencing.Hold;
 import io.kvbridge.fencing.Indices;
 import io.kvbridge.fencing.Refusal;
 import io.kvbridge.fencing.Stripes;
+import io.kvbridge.internal.lock.Refusals;
 import io.kvbridge.internal.op.Accessor;
 import io.kvbridge.internal.value.Result;
 import io.kvbridge.internal.value.Selection;
@@ -53,7 +53,11 @@ public final class ViewImpl extends Selection<View> implements View {
     }
 
     Access<Accessor> access(Access.Kind kind, Accessor owner) {
-        if (hold.closed()) { throw Refusals.wrongState("the lease is closed, or its pool has retired; start operations before that"); } try { return hold.access(footprint(), kind, gate != null && kind != Access.Kind.DECLARED_WRITE, owner);
+        if (hold.closed()) {
+            throw Refusals.wrongState("the lease is closed, or its pool has retired; start operations before that");
+        }
+        try {
+            return hold.access(footprint(), kind, gate != null && kind != Access.Kind.DECLARED_WRITE, owner);
         } catch (Refusal refusal) {
             throw new ConflictException(Result.describe(refusal));
         }

@@ -60,7 +60,7 @@ public final class NioPlatform implements Platform {
     private final Workers workers;
     private final Device host;
 
-    private NioPlatform(Tuning tuning, LongSupplier clock, @Nullable Executor callbacks) {
+    private NioPlatform(Tuning tuning, boolean sharesMemory, LongSupplier clock, @Nullable Executor callbacks) {
         List<IoLoop> all = loops;
         monitor = new Monitor(
                 clock,
@@ -69,14 +69,15 @@ public final class NioPlatform implements Platform {
                 callbacks == null ? defaultCallbacks() : callbacks);
         workers = new Workers(monitor, setUp, cleanUp);
         copiers = pool("kvbridge-copy-", Math.max(2, tuning.ioThreads));
-        host = new HostDevice(copiers, tuning.numaNode);
+        host = new HostDevice(copiers, tuning.numaNode, sharesMemory);
     }
 
     /** Starts the I/O threads. If that fails, it leaves nothing behind. */
-    public static NioPlatform start(Tuning tuning, @Nullable Executor callbacks) throws IOException {
+    public static NioPlatform start(Tuning tuning, boolean sharesMemory, @Nullable Executor callbacks)
+            throws IOException {
         long originNanos = System.nanoTime();
         LongSupplier clock = () -> System.nanoTime() - originNanos;
-        NioPlatform platform = new NioPlatform(tuning, clock, callbacks);
+        NioPlatform platform = new NioPlatform(tuning, sharesMemory, clock, callbacks);
         try {
             for (int index = 0; index < tuning.ioThreads; index++) {
                 platform.loops.add(new IoLoop(platform.monitor, clock, platform.openSockets, index, tuning.spinNanos));

@@ -1,6 +1,5 @@
 package io.kvbridge.internal.net;
 
-import io.kvbridge.Reason;
 import io.kvbridge.internal.io.Buffers;
 import io.kvbridge.internal.io.Connection;
 import io.kvbridge.internal.io.Socket;
@@ -22,7 +21,6 @@ import org.jspecify.annotations.Nullable;
  * it.
  */
 final class NioSocket implements Socket, Watched {
-    
 
     // The loop's bookkeeping.
     @Nullable

@@ -1,11 +1,11 @@
 package io.kvbridge.internal.op;
 
-import io.kvbridge.internal.lock.Refusals;
 import io.kvbridge.Reason;
 import io.kvbridge.fencing.Invariant;
 import io.kvbridge.fencing.Timers;
 import io.kvbridge.internal.lock.Log;
 import io.kvbridge.internal.lock.Monitor;
+import io.kvbridge.internal.lock.Refusals;
 import io.kvbridge.internal.lock.Waiter;
 import io.kvbridge.internal.observe.SeriesTable;
 import io.kvbridge.internal.value.Result;
@@ -20,7 +20,7 @@ import org.slf4j.event.Level;
 
 /** A bridge's unsettled operations, and its health. Only steps change it. */
 public final class Operations {
-    
+
     static final Result BRIDGE_STOPPED = Result.failure(
             Reason.CLOSED, "the bridge stopped after an internal failure, so the memory of its operations stays held");
     private static final long LOOK_EVERY_NANOS = 1_000_000;

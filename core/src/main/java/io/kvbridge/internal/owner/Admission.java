@@ -48,7 +48,10 @@ final class Admission {
         List<TransferFrame.RemotePart> parts = new ArrayList<>(grant.parts.size());
         for (Reservation part : grant.parts) {
             parts.add(new TransferFrame.RemotePart(
-                    part.view.region().memory.device().kind(), part.view.runs().typicalRunBytes(), !part.gateIsOpen()));
+                    part.view.region().memory.device().kind(),
+                    part.view.runs().typicalRunBytes(),
+                    !part.gateIsOpen(),
+                    part.view.region().memory.sharedKey() != null));
         }
         return new TransferFrame.Admitted(id, parts);
     }

@@ -45,6 +45,11 @@ final class FieldReader {
         return bounded(int64(), least, most, what);
     }
 
+    /** False where an older peer's frame ends. */
+    boolean hasMore() {
+        return in.hasRemaining();
+    }
+
     /** A field that an older peer does not send, and that then counts as 0. */
     long int64IfPresent() {
         return in.remaining() < Long.BYTES ? 0 : in.getLong();

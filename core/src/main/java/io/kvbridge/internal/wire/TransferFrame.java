@@ -38,7 +38,7 @@ public sealed interface TransferFrame extends Frame {
     }
 
     /** What the holder must know of one part of the grant in order to choose a path. */
-    record RemotePart(String deviceKind, long runBytes, boolean gated) {}
+    record RemotePart(String deviceKind, long runBytes, boolean gated, boolean shared) {}
 
     /** The owner admits the transfer. */
     record Admitted(long transfer, List<RemotePart> parts) implements TransferFrame {
@@ -46,7 +46,12 @@ public sealed interface TransferFrame extends Frame {
             long transfer = in.int64();
             List<RemotePart> parts = new ArrayList<>();
             for (int left = in.int32(1, Limits.PARTS_PER_GRANT, "the number of parts"); left > 0; left--) {
-                parts.add(new RemotePart(in.printable(), in.int64(), in.flag()));
+                parts.add(new RemotePart(in.printable(), in.int64(), in.flag(), false));
+            }
+            // These flags came in a later release, so they follow all the parts.
+            for (int i = 0; i < parts.size() && in.hasMore(); i++) {
+                RemotePart part = parts.get(i);
+                parts.set(i, new RemotePart(part.deviceKind, part.runBytes, part.gated, in.flag()));
             }
             return new Admitted(transfer, parts);
         }
@@ -55,6 +60,7 @@ public sealed interface TransferFrame extends Frame {
         public void write(FieldWriter out) {
             out.int64(transfer).int32(parts.size());
             parts.forEach(part -> out.text(part.deviceKind).int64(part.runBytes).flag(part.gated));
+            parts.forEach(part -> out.flag(part.shared));
         }
 
         @Override

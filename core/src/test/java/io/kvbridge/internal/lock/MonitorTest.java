@@ -1,18 +1,18 @@
 package io.kvbridge.internal.lock;
 
-import io.kvbridge.ConflictException;
-import java.util.stream.Collectors;
-import java.util.stream.Stream;
-import static org.junit.jupiter.api.Assertions.assertSame;
 import static org.junit.jupiter.api.Assertions.assertEquals;
 import static org.junit.jupiter.api.Assertions.assertFalse;
+import static org.junit.jupiter.api.Assertions.assertSame;
 import static org.junit.jupiter.api.Assertions.assertThrows;
 import static org.junit.jupiter.api.Assertions.assertTrue;
 
+import io.kvbridge.ConflictException;
 import io.kvbridge.fencing.Invariant;
 import java.util.ArrayList;
 import java.util.List;
 import java.util.concurrent.CompletableFuture;
+import java.util.stream.Collectors;
+import java.util.stream.Stream;
 import org.junit.jupiter.api.Test;
 
 class MonitorTest {
@@ -80,15 +80,24 @@ class MonitorTest {
 
     @Test
     void aRefusalLeavesTheBridgeRunning() {
-        for (RuntimeException refusal : List.of(Refusals.wrongState("no"), Refusals.wrongArgument("no"), new ConflictException("no"))) {
-            assertSame(refusal, assertThrows(RuntimeException.class, () -> monitor.call(() -> { throw refusal; })));
+        for (RuntimeException refusal :
+                List.of(Refusals.wrongState("no"), Refusals.wrongArgument("no"), new ConflictException("no"))) {
+            assertSame(
+                    refusal,
+                    assertThrows(
+                            RuntimeException.class,
+                            () -> monitor.call(() -> {
+                                throw refusal;
+                            })));
         }
         assertFalse(monitor.hasStopped());
     }
 
     @Test
     void anIllegalStateThatIsNoRefusalStopsTheBridge() {
-        assertThrows(IllegalStateException.class, () -> monitor.call(() -> Stream.of(1, 1).collect(Collectors.toMap(i -> i, i -> i))));
+        assertThrows(
+                IllegalStateException.class,
+                () -> monitor.call(() -> Stream.of(1, 1).collect(Collectors.toMap(i -> i, i -> i))));
         assertEquals(List.of(IllegalStateException.class), heard);
     }
 
@@ -100,6 +109,10 @@ class MonitorTest {
 
     @Test
     void aBackOffDoublesUpToItsLimitAndNeverOverflows() {
-        assertEquals(List.of(3L, 6L, 12L, 20L, 20L, 20L, 20L), Stream.of(0, 1, 2, 3, 62, 64, Integer.MAX_VALUE).map(doublings -> Retries.backOffNanos(3, 20, doublings)).toList());
+        assertEquals(
+                List.of(3L, 6L, 12L, 20L, 20L, 20L, 20L),
+                Stream.of(0, 1, 2, 3, 62, 64, Integer.MAX_VALUE)
+                        .map(doublings -> Retries.backOffNanos(3, 20, doublings))
+                        .toList());
     }
 }

@@ -1,6 +1,5 @@
 package io.kvbridge.transport.local;
 
-import io.kvbridge.UnavailableException;
 import io.kvbridge.spi.CopyTraits;
 import io.kvbridge.spi.Device;
 import io.kvbridge.spi.ProcessIdentity;
@@ -12,7 +11,7 @@ import java.util.Set;
 
 /** The path {@code local/cma}: the destination reads with {@code process_vm_readv}, which suits long runs. */
 public final class CmaProvider implements TransportProvider {
-    private static final String THREADS = "local.threads";
+
     /** Below this, pinning each run's pages costs more than the ring's second copy. */
     private static final long MIN_RUN_BYTES = 16 << 10;
     /** Below this, asking the source to confirm and handing the copy to a reading thread cost more than the ring. */
@@ -28,7 +27,7 @@ public final class CmaProvider implements TransportProvider {
 
     @Override
     public Set<String> optionNames() {
-        return Set.of(THREADS);
+        return Set.of(SameHost.THREADS);
     }
 
     @Override
@@ -41,13 +40,9 @@ public final class CmaProvider implements TransportProvider {
 
     @Override
     public Transport start(Map<String, String> options) throws IOException {
-        String threads = options.getOrDefault(
-                THREADS, Integer.toString(Math.min(4, Runtime.getRuntime().availableProcessors())));
-        if (!threads.matches("[1-9][0-9]?")) {
-            throw new UnavailableException("the option " + THREADS + " must be from 1 to 99, but is '" + threads + "'");
-        }
+        int threads = SameHost.threads(options);
         ProcessIdentity identity = SameHost.identity();
         ProcessReader.requirePermission(identity.pid());
-        return new CmaPuller(identity, Integer.parseInt(threads));
+        return new CmaPuller(identity, threads);
     }
 }

@@ -1,8 +1,6 @@
 package io.kvbridge.transport.local;
 
 import io.kvbridge.UnavailableException;
-import io.kvbridge.bindings.threads.Shortage;
-import io.kvbridge.bindings.threads.Task;
 import io.kvbridge.spi.Completion;
 import io.kvbridge.spi.ExitWatch;
 import io.kvbridge.spi.Memory;
@@ -11,7 +9,6 @@ import io.kvbridge.spi.Puller;
 import io.kvbridge.spi.RunPairs;
 import java.io.IOException;
 import java.util.function.Consumer;
-import org.jspecify.annotations.Nullable;
 
 /**
  * Reads another process's memory on a few threads. The source cannot stop it, so only the source's confirm
@@ -30,7 +27,7 @@ final class CmaPuller implements Puller {
     CmaPuller(ProcessIdentity identity, int threads) {
         this.identity = identity;
         this.threads = threads;
-        queue = new ReadQueue(threads);
+        queue = new ReadQueue("kvbridge-cma-", threads, ProcessReader::new);
     }
 
     @Override
@@ -60,6 +57,11 @@ final class CmaPuller implements Puller {
     }
 
     @Override
+    public boolean pinsMemory() {
+        return false;
+    }
+
+    @Override
     public String description() {
         return "process_vm_readv on " + threads + " threads, where ptrace rules allow it";
     }
@@ -70,59 +72,19 @@ final class CmaPuller implements Puller {
         queue.close();
     }
 
-    private final class CmaSession implements Session {
-        private final boolean reads;
-        /** Set once it is connected. */
-        private volatile int peerPid;
-        /** The reader's process, at the source's end. */
-        private volatile ExitWatch.@Nullable Watched reader;
-
+    private final class CmaSession extends LocalSession {
         CmaSession(boolean reads) {
-            this.reads = reads;
+            super(identity, exits, reads);
         }
 
         @Override
-        public byte[] address() {
-            return identity.encode();
+        void requirePermission(long pid) throws IOException {
+            ProcessReader.requirePermission(pid);
         }
 
         @Override
-        public void connect(byte[] peerAddress) throws IOException {
-            long pid = SameHost.pidOf(identity, peerAddress);
-            if (reads) {
-                ProcessReader.requirePermission(pid);
-            } else {
-                reader = exits.watch(pid);
-                if (reader == null) {
-                    throw new UnavailableException("the peer's process " + pid + " is not visible in /proc");
-                }
-            }
-            peerPid = (int) pid;
-        }
-
-        @Override
-        public Runnable pull(RunPairs runs, byte[] peerKey, Registration destination, Completion completion) {
-            try {
-                return queue.add(peerPid, runs, completion);
-            } catch (OutOfMemoryError e) {
-                completion.failed(Shortage.describe(e));
-                completion.stopped();
-                return Task.NOTHING;
-            }
-        }
-
-        @Override
-        public boolean stopsReaders() {
-            return false;
-        }
-
-        /** The core has cancelled this session's pulls, and a call that is under way returns by itself. */
-        @Override
-        public void close(Runnable readersStopped) {
-            ExitWatch.Watched watched = reader;
-            if (watched != null) {
-                watched.whenExited(readersStopped);
-            }
+        Runnable start(RunPairs runs, byte[] peerKey, Completion completion) {
+            return queue.add(peerPid(), runs, completion);
         }
     }
 }

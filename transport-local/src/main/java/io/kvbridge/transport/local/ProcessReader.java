@@ -12,7 +12,7 @@ import java.lang.ref.Reference;
 import org.jspecify.annotations.Nullable;
 
 /** One thread's arguments for {@code process_vm_readv}. */
-final class ProcessReader {
+final class ProcessReader implements ReadQueue.Reader {
     private static final int IOV_MAX = 1024;
     /** A {@code struct iovec}: an address and a length. */
     private static final long IOVEC_BYTES = 2 * Long.BYTES;
@@ -45,8 +45,8 @@ final class ProcessReader {
         }
     }
 
-    /** Takes the next batch of runs. */
-    void load(RunPairs runs) {
+    @Override
+    public void load(RunPairs runs) {
         localCount = 0;
         remoteCount = 0;
         bytes = 0;
@@ -71,9 +71,8 @@ final class ProcessReader {
         return count + 1;
     }
 
-    /** Reads the batch; returns why that failed, or null. */
-    @Nullable
-    String read(int pid) {
+    @Override
+    public @Nullable String read(int pid) {
         long read = call(pid);
         if (read == bytes) {
             return null;

@@ -6,12 +6,23 @@ import io.kvbridge.spi.Completion;
 import io.kvbridge.spi.RunPairs;
 import java.util.Deque;
 import java.util.LinkedList;
+import java.util.function.Supplier;
 import org.jspecify.annotations.Nullable;
 
 /** Shares reads out among the reading threads, a batch at a time and in turn. A read has stopped when no thread is in it. */
 final class ReadQueue {
     private static final String CANCELLED = "the read was cancelled";
     private static final long CLOSE_NANOS = 2_000_000_000;
+
+    /** What one thread reads with. */
+    interface Reader {
+        /** Takes the next batch of runs. Other threads wait meanwhile. */
+        void load(RunPairs runs);
+
+        /** Reads the batch; returns why that failed, or null. */
+        @Nullable
+        String read(int pid);
+    }
 
     private final class Read implements Runnable {
         final int pid;
@@ -45,6 +56,8 @@ final class ReadQueue {
         }
     }
 
+    private final String threadName;
+    private final Supplier<Reader> newReader;
     private final Thread[] threads;
     private int started;
 
@@ -54,19 +67,21 @@ final class ReadQueue {
 
     private boolean closed;
 
-    ReadQueue(int threadCount) {
+    ReadQueue(String threadName, int threadCount, Supplier<Reader> newReader) {
+        this.threadName = threadName;
+        this.newReader = newReader;
         threads = new Thread[threadCount];
     }
 
     /** Returns what cancels the read. If it throws, nothing was queued. */
     synchronized Runnable add(int pid, RunPairs runs, Completion completion) {
         if (closed) {
-            throw new IllegalStateException("the path local/cma is closed");
+            throw new IllegalStateException("the path is closed");
         }
         for (; started < threads.length; started++) {
-            ProcessReader reader = new ProcessReader();
+            Reader reader = newReader.get();
             threads[started] =
-                    Thread.ofPlatform().name("kvbridge-cma-" + started).daemon().start(() -> work(reader));
+                    Thread.ofPlatform().name(threadName + started).daemon().start(() -> work(reader));
         }
         Read read = new Read(pid, runs, completion);
         reads.add(read);
@@ -96,7 +111,7 @@ final class ReadQueue {
         return read.threadsInside == 0;
     }
 
-    private void work(ProcessReader reader) {
+    private void work(Reader reader) {
         while (true) {
             Read read = null;
             String failure;

@@ -6,10 +6,23 @@ import io.kvbridge.bindings.Preload;
 import io.kvbridge.spi.ProcessIdentity;
 import java.io.IOException;
 import java.lang.foreign.Linker;
+import java.util.Map;
 
-/** What both local paths need of this machine and of a peer. */
+/** What the local paths need of this machine and of a peer. */
 final class SameHost {
+    static final String THREADS = "local.threads";
+
     private SameHost() {}
+
+    /** How many threads a puller reads with. */
+    static int threads(Map<String, String> options) throws UnavailableException {
+        String threads = options.getOrDefault(
+                THREADS, Integer.toString(Math.min(4, Runtime.getRuntime().availableProcessors())));
+        if (!threads.matches("[1-9][0-9]?")) {
+            throw new UnavailableException("the option " + THREADS + " must be from 1 to 99, but is '" + threads + "'");
+        }
+        return Integer.parseInt(threads);
+    }
 
     /** Checks, before anything native is touched, that the local paths can work here. */
     static ProcessIdentity identity() throws IOException {
@@ -27,6 +40,7 @@ final class SameHost {
         ProcessIdentity identity = ProcessIdentity.current();
         Preload.from(RingProvider.class);
         Preload.from(CmaProvider.class);
+        Preload.from(SharedPoolProvider.class);
         Libc.linkWith((descriptor, options) -> Linker.nativeLinker().downcallHandle(descriptor, options));
         return identity;
     }

@@ -32,6 +32,7 @@ import java.time.Duration;
 import java.util.List;
 import java.util.concurrent.CompletableFuture;
 import java.util.concurrent.ConcurrentLinkedQueue;
+import java.util.regex.Pattern;
 import java.util.stream.IntStream;
 import org.junit.jupiter.api.Test;
 import org.junit.jupiter.api.Timeout;
@@ -43,6 +44,7 @@ import org.junit.jupiter.params.provider.CsvSource;
 @EnabledOnOs(OS.LINUX)
 @Timeout(120)
 class LocalPathsTest {
+    private static final Pattern RING = Pattern.compile("memfd:kvbridge-(?!pool)");
     private static final Options SOON = Options.within(Duration.ofSeconds(60));
 
     static boolean ptraceIsUnrestricted() throws IOException {
@@ -68,12 +70,14 @@ class LocalPathsTest {
 
     @ParameterizedTest
     @CsvSource({
-        "256, 40000, local, local/ring",
+        "256, 40000, local, local/shared",
         "65536, 2, local, local/ring",
-        "65536, 200, local, local/cma",
+        "65536, 200, local, local/shared",
+        "65536, 200, local/cma, local/cma",
+        "64, 8, local/shared, local/shared+packed",
         "256, 40000, local/cma, local/cma+packed"
     })
-    void thePathFollowsTheSizeOfTheRunsUnlessOneIsRequired(long blockBytes, int blocks, String required, String used)
+    void thePathFollowsTheSizeOfTheCopyUnlessOneIsRequired(long blockBytes, int blocks, String required, String used)
             throws IOException {
         org.junit.jupiter.api.Assumptions.assumeTrue(ptraceIsUnrestricted());
         try (Bridge owner = Bridge.start(Settings.defaults().listen("127.0.0.1:0"));
@@ -109,13 +113,13 @@ class LocalPathsTest {
 
     static List<String> ringMappings() throws IOException {
         return Files.readAllLines(Path.of("/proc/self/maps")).stream()
-                .filter(line -> line.contains("memfd:kvbridge"))
+                .filter(line -> RING.matcher(line).find())
                 .toList();
     }
 
     static boolean isRing(Path descriptor) {
         try {
-            return Files.readSymbolicLink(descriptor).toString().contains("memfd:kvbridge");
+            return RING.matcher(Files.readSymbolicLink(descriptor).toString()).find();
         } catch (IOException closedMeanwhile) {
             return false;
         }

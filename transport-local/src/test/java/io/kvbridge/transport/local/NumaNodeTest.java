@@ -38,7 +38,7 @@ class NumaNodeTest {
 
     private static long mappingsThatPreferNodeZero() throws IOException {
         return Files.readAllLines(Path.of("/proc/self/numa_maps")).stream()
-                .filter(line -> line.contains(" prefer:0 "))
+                .filter(line -> (line + " ").contains(" prefer:0 "))
                 .count();
     }
 }

@@ -50,7 +50,8 @@ final class Probe implements Staging.Taker, Attempt.Observer {
 
     /** A bridge may have pools on both vendors' GPUs. */
     private boolean reads(Device device) {
-        return route.path.provider.rank(new CopyTraits(Long.BYTES, Long.BYTES, device.kind(), device.kind())) > 0;
+        return route.path.provider.rank(new CopyTraits(Long.BYTES, Long.BYTES, device.kind(), device.kind(), false))
+                > 0;
     }
 
     @Override

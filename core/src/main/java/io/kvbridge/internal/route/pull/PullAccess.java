@@ -51,7 +51,9 @@ final class PullAccess {
         if (failure == null) {
             registration = registered;
             attempt.tag(registration == null ? "" : registration.method());
-        } else if (!region.memory.onHost() && route.opened().readsHostMemory()) {
+        } else if (!attempt.staged()
+                && (!region.memory.onHost() || registered != null)
+                && route.opened().readsHostMemory()) {
             attempt.stage();
             return registration();
         } else {

@@ -1,8 +1,5 @@
 package io.kvbridge.conformance;
 
-import static org.junit.jupiter.api.Assertions.assertNotNull;
-import static org.junit.jupiter.api.Assertions.assertTrue;
-
 import java.io.File;
 import java.io.IOException;
 import java.io.InputStream;
@@ -27,20 +24,20 @@ import java.util.stream.IntStream;
  * The library with a guard cut out. The rewritten classes go first on a worker's class path, so the product needs no
  * switch. A rewrite that finds nothing to change fails, and so a renamed guard cannot void its control.
  */
-final class Mutant {
+public final class Mutant {
     private final Path classes;
     private boolean changed;
 
-    Mutant(Path classes) {
+    public Mutant(Path classes) {
         this.classes = classes;
     }
 
-    Subject of(Subject subject) {
+    public Subject of(Subject subject) {
         return subject.jvmFlags("--class-path", classes + File.pathSeparator + System.getProperty("java.class.path"));
     }
 
     /** Makes a method do nothing, and return true, 0 or nothing. */
-    Mutant empty(String type, String method) {
+    public Mutant empty(String type, String method) {
         return body(type, method, (code, result) -> {
             switch (TypeKind.from(result)) {
                 case VOID -> code.return_();
@@ -51,21 +48,21 @@ final class Mutant {
         });
     }
 
-    /** Makes a method call one of the {@link UnsafeReplacements} with its receiver. */
-    Mutant replace(String type, String method, String shortcut) {
+    /** Makes a method call a static method of another class with its receiver. */
+    Mutant replace(String type, String method, Class<?> replacements, String shortcut) {
         return body(
                 type,
                 method,
                 (code, result) -> code.aload(0)
                         .invokestatic(
-                                ClassDesc.of(UnsafeReplacements.class.getName()),
+                                ClassDesc.of(replacements.getName()),
                                 shortcut,
                                 MethodTypeDesc.of(result, ConstantDescs.CD_Object))
                         .return_(TypeKind.from(result)));
     }
 
     /** Takes a class's calls of a void instance method out. Its arguments must be references. */
-    Mutant dropCalls(String type, Predicate<String> inMethod, String callee) {
+    public Mutant dropCalls(String type, Predicate<String> inMethod, String callee) {
         return rewrite(
                 type,
                 callee,
@@ -80,6 +77,12 @@ final class Mutant {
                                 code.with(element);
                             }
                         }));
+    }
+
+    /** Drops the source's failure messages, so that nothing but the confirm protects the reader. */
+    public Mutant silenceTheSource() {
+        return dropCalls("internal.owner.Admission", "revoke"::equals, "send")
+                .dropCalls("internal.route.Attempt", "onVerdict"::equals, "send");
     }
 
     private Mutant body(String type, String name, BiConsumer<CodeBuilder, ClassDesc> body) {
@@ -105,10 +108,14 @@ final class Mutant {
         Path file = classes.resolve(resource);
         try (InputStream in =
                 Files.exists(file) ? Files.newInputStream(file) : Mutant.class.getResourceAsStream("/" + resource)) {
-            assertNotNull(in, "there is no class " + type);
+            if (in == null) {
+                throw new AssertionError("there is no class " + type);
+            }
             changed = false;
             byte[] rewritten = ClassFile.of().transformClass(ClassFile.of().parse(in.readAllBytes()), transform);
-            assertTrue(changed, type + " has no " + member + ": point this control at the guard's new place");
+            if (!changed) {
+                throw new AssertionError(type + " has no " + member + ": point this control at the guard's new place");
+            }
             Files.createDirectories(file.getParent());
             Files.write(file, rewritten);
             return this;
