@@ -1,5 +1,6 @@
 package io.kvbridge.store;
 
+import io.kvbridge.store.internal.members.DnsMembers;
 import java.util.LinkedHashMap;
 import java.util.List;
 import java.util.Map;
@@ -25,6 +26,20 @@ public interface Members extends AutoCloseable {
         }
         List<Member> members = List.copyOf(byAddress.values());
         return () -> members;
+    }
+
+    /**
+     * The nodes that a DNS name resolves to, such as a headless Service in Kubernetes, each with a weight of 1. Keys are
+     * placed by IP address, and IPv6 addresses count only if there are no others.
+     *
+     * <p>It waits up to 5 seconds for the first answer, and then asks every 2 seconds. The JVM keeps an answer for 30
+     * seconds unless the security property {@code networkaddress.cache.ttl} says otherwise. While the name does not
+     * resolve, the nodes last known stay in use, which at first are none.
+     *
+     * @throws IllegalArgumentException if the name or the port is malformed
+     */
+    static Members dns(String name, int port) {
+        return DnsMembers.start(name, port);
     }
 
     private static Member parse(String node) {
