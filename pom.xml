@@ -24,6 +24,7 @@
     <module>transport-tcp</module>
     <module>kv</module>
     <module>store</module>
+    <module>store-testing</module>
     <module>embed</module>
     <module>micrometer</module>
     <module>examples</module>
@@ -75,6 +76,11 @@
       <dependency>
         <groupId>io.kvbridge</groupId>
         <artifactId>kvbridge-conformance</artifactId>
+        <version>${project.version}</version>
+      </dependency>
+      <dependency>
+        <groupId>io.kvbridge</groupId>
+        <artifactId>kvbridge-store-testing</artifactId>
         <version>${project.version}</version>
       </dependency>
       <dependency>
