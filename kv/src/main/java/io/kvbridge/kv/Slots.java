@@ -197,6 +197,11 @@ public final class Slots implements AutoCloseable {
         return views(byLayer, firstLacking(), cache.shape.endBlocks(tokens, TokenRange.all(tokens)));
     }
 
+    /** All the request's own blocks. */
+    Blocks<View> held() {
+        return views(false, holds.firstOwn, cache.shape.endBlocks(tokens, TokenRange.all(tokens)));
+    }
+
     /** The blocks that hold a chunk, for a peer to take what it lacks. */
     Blocks<View> offered(TokenRange range, boolean byLayer) {
         List<Integer> end = cache.shape.endBlocks(tokens, range);

@@ -9,6 +9,7 @@ import java.util.LinkedHashMap;
 import java.util.List;
 import java.util.Map;
 import java.util.concurrent.ConcurrentHashMap;
+import java.util.function.Function;
 
 /**
  * All that one rank takes from another. It turns tokens into copies, each of which covers many planes and many blocks:
@@ -64,20 +65,34 @@ public final class Route {
      * @throws IllegalArgumentException naming both sides, if there would be too many
      */
     public List<Copy> copies(Wanted wanted, boolean byLayer) {
+        return copies(
+                groups -> wanted.between(source.groups().get(groups.fromGroup()), destination, groups.toGroup()),
+                byLayer);
+    }
+
+    /** The two groups that a copy lies between. */
+    public record Groups(int fromGroup, int toGroup) {}
+
+    /** The copies that move exactly these tokens between each pair of groups. */
+    public List<Copy> copies(Function<Groups, TokenRange> wanted) {
+        return copies(wanted, false);
+    }
+
+    private List<Copy> copies(Function<Groups, TokenRange> wanted, boolean byLayer) {
         try {
-            return copies(
+            return copiesOf(
                     wanted, strands.computeIfAbsent(byLayer, _ -> Strand.of(source, destination, shares, byLayer)));
         } catch (IllegalArgumentException tooMany) {
             throw Sources.refusal(source, destination, String.valueOf(tooMany.getMessage()));
         }
     }
 
-    private List<Copy> copies(Wanted wanted, List<Strand> strands) {
+    private List<Copy> copiesOf(Function<Groups, TokenRange> wanted, List<Strand> strands) {
         Map<Walk, List<Occurrences>> walks = new HashMap<>();
         List<Copy> copies = new ArrayList<>();
         for (Strand strand : strands) {
             Strand.Ends ends = strand.ends;
-            TokenRange tokens = wanted.between(source.groups().get(ends.fromGroup()), destination, ends.toGroup());
+            TokenRange tokens = wanted.apply(new Groups(ends.fromGroup(), ends.toGroup()));
             Walk walk = new Walk(
                     strand.conversion.spec().from().span(),
                     strand.conversion.spec().to().span(),

@@ -41,12 +41,16 @@ public final class ShapeCodec {
                 in.list(() -> field(in)));
     }
 
-    private static void write(Writer out, Field field) {
-        Field.Meaning meaning = field.meaning();
-        out.number(field.id().layer()).text(field.id().part());
+    /** The store's keys depend on these bytes, so they must never change. */
+    public static void write(Writer out, Field.Id id, Field.Meaning meaning) {
+        out.number(id.layer()).text(id.part());
         out.text(meaning.type()).number(meaning.valueBytes()).number(meaning.modelHeads());
         out.number(meaning.tokensPerEntry());
         out.list(meaning.sizes().entrySet(), axis -> out.text(axis.getKey()).number(axis.getValue()));
+    }
+
+    private static void write(Writer out, Field field) {
+        write(out, field.id(), field.meaning());
         out.number(field.firstHead()).number(field.heads()).list(field.pieces(), piece -> write(out, piece));
     }
 
