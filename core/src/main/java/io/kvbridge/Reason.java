@@ -47,6 +47,9 @@ public final class Reason {
     /** The peer refused for a cause that the detail names, such as a position outside the grant. */
     public static final Reason REFUSED = define("REFUSED");
 
+    /** A store does not have an entry that was asked for. */
+    public static final Reason MISSED = define("MISSED");
+
     private final String name;
 
     private Reason(String name) {

@@ -1,0 +1,40 @@
+package io.kvbridge.store.internal.client;
+
+import io.kvbridge.Outcome;
+import java.util.concurrent.CompletableFuture;
+import java.util.concurrent.CompletionStage;
+import org.jspecify.annotations.Nullable;
+
+/**
+ * An outcome that is set once, and a stage for it that no caller can complete. Callers' actions never run on the
+ * thread that sets it.
+ */
+final class Announcement {
+    private volatile @Nullable Outcome outcome;
+    private @Nullable CompletableFuture<Outcome> future;
+    private @Nullable CompletionStage<Outcome> stage;
+
+    @Nullable
+    Outcome outcome() {
+        return outcome;
+    }
+
+    synchronized void set(Outcome value) {
+        if (outcome == null) {
+            outcome = value;
+            if (future != null) {
+                var _ = future.completeAsync(() -> value, Thread::startVirtualThread);
+            }
+        }
+    }
+
+    /** It is made on first use, so a caller that only waits costs no thread. */
+    synchronized CompletionStage<Outcome> stage() {
+        if (stage == null) {
+            Outcome known = outcome;
+            future = known == null ? new CompletableFuture<>() : CompletableFuture.completedFuture(known);
+            stage = future.minimalCompletionStage();
+        }
+        return stage;
+    }
+}
