@@ -20,7 +20,7 @@ public final class Observing {
         try (Bridge prefill = Bridge.start(Settings.defaults().listen("127.0.0.1:0"));
                 Bridge decode = Bridge.start(Settings.defaults())) {
             MeterRegistry registry = new SimpleMeterRegistry();
-            new BridgeMetrics(decode, "rank", "0").bindTo(registry);
+            BridgeMetrics.of(decode, "rank", "0").bindTo(registry);
 
             Pool pool = prefill.allocate(64, 32 * 1024, 16);
             Ticket ticket;

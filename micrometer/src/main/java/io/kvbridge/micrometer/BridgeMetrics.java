@@ -1,15 +1,13 @@
 package io.kvbridge.micrometer;
 
 import io.kvbridge.Bridge;
-import io.kvbridge.Series;
 import io.kvbridge.Statistics;
-import io.micrometer.core.instrument.FunctionCounter;
 import io.micrometer.core.instrument.FunctionTimer;
 import io.micrometer.core.instrument.Gauge;
 import io.micrometer.core.instrument.MeterRegistry;
 import io.micrometer.core.instrument.Tags;
+import io.micrometer.core.instrument.TimeGauge;
 import io.micrometer.core.instrument.binder.MeterBinder;
-import java.math.BigDecimal;
 import java.time.Duration;
 import java.util.concurrent.TimeUnit;
 import java.util.function.Function;
@@ -17,22 +15,38 @@ import java.util.function.ToDoubleFunction;
 import java.util.function.ToLongFunction;
 
 /**
- * A bridge's {@link io.kvbridge.Statistics} as meters. They read its counters when the registry asks, so they do not
- * slow a copy. Any thread may bind them, and the caller still closes the bridge.
+ * A bridge's {@link io.kvbridge.Statistics} as meters. Counters and gauges are read when the registry asks, and the
+ * histograms are filled in batches on the callback executor. Any thread may bind them, and the caller still closes the
+ * bridge.
  */
 public final class BridgeMetrics implements MeterBinder {
     private final Bridge bridge;
     private final Tags tags;
+    private final boolean bucketCounters;
 
     /**
-     * The tags alternate key and value, and go on every meter. Bridges that share a registry need different tags.
+     * As {@link #of}, and also the counters {@code kvbridge.within}, for dashboards that were built on them. Prometheus's
+     * linter refuses those, because they have an {@code le} tag and are not a histogram.
      */
     public BridgeMetrics(Bridge bridge, String... tags) {
-        this.bridge = bridge;
-        this.tags = Tags.of(tags);
+        this(bridge, Tags.of(tags), true);
     }
 
-    /** Meters appear as the bridge meets new peers, paths and reasons. They do not keep the bridge alive. */
+    private BridgeMetrics(Bridge bridge, Tags tags, boolean bucketCounters) {
+        this.bridge = bridge;
+        this.tags = tags;
+        this.bucketCounters = bucketCounters;
+    }
+
+    /**
+     * The meters of a bridge. The tags alternate key and value, and go on every meter. Bridges that share a registry
+     * need different tags.
+     */
+    public static BridgeMetrics of(Bridge bridge, String... tags) {
+        return new BridgeMetrics(bridge, Tags.of(tags), false);
+    }
+
+    /** Meters appear as the bridge meets new peers, paths and reasons, and go when their series expire. */
     @Override
     public void bindTo(MeterRegistry registry) {
         Gauge.builder("kvbridge.healthy", bridge, watched -> watched.healthy() ? 1 : 0)
@@ -51,12 +65,30 @@ public final class BridgeMetrics implements MeterBinder {
                 "Waits for the bridge's lock",
                 Statistics::lockWaits,
                 Statistics::lockWaited);
-        bridge.statistics().watch(series -> {
-            bind(registry, series);
-            if (isCopyWithKnownPeer(series)) {
-                bindRate(registry, series.peer());
-            }
-        });
+        bindGauge(registry, "kvbridge.in.flight", "Operations that have not settled", Statistics::operationsInFlight);
+        bindGauge(
+                registry,
+                "kvbridge.quarantined.blocks",
+                "Blocks that cannot be reused for lack of proof",
+                Statistics::quarantinedBlocks);
+        bindGauge(registry, "kvbridge.links", "Links to and from peers", Statistics::links);
+        TimeGauge.builder(
+                        "kvbridge.oldest.hold",
+                        bridge,
+                        TimeUnit.NANOSECONDS,
+                        watched -> watched.statistics().oldestHold().toNanos())
+                .description("The age of the oldest unsettled operation that holds blocks")
+                .tags(tags)
+                .register(registry);
+        bridge.statistics().listen(new SeriesMeters(registry, bridge, tags, bucketCounters));
+    }
+
+    private void bindGauge(
+            MeterRegistry registry, String name, String description, ToDoubleFunction<Statistics> value) {
+        Gauge.builder(name, bridge, watched -> value.applyAsDouble(watched.statistics()))
+                .description(description)
+                .tags(tags)
+                .register(registry);
     }
 
     private void bindLock(
@@ -74,62 +106,5 @@ public final class BridgeMetrics implements MeterBinder {
                 .description(description)
                 .tags(tags)
                 .register(registry);
-    }
-
-    private static boolean isCopyWithKnownPeer(Series series) {
-        return (series.operation().equals("read-copy") || series.operation().equals("write-copy"))
-                && !series.peer().equals("other");
-    }
-
-    private void bind(MeterRegistry registry, Series series) {
-        Tags labels = tags.and("operation", series.operation())
-                .and("peer", series.peer())
-                .and("path", series.path())
-                .and("reason", series.reason().name());
-        FunctionTimer.builder("kvbridge.operations", series, Series::count, BridgeMetrics::seconds, TimeUnit.SECONDS)
-                .description("Operations, from start to settlement")
-                .tags(labels)
-                .register(registry);
-        FunctionCounter.builder("kvbridge.moved", series, Series::bytes)
-                .description("The bytes of the copies that succeeded")
-                .baseUnit("bytes")
-                .tags(labels)
-                .register(registry);
-        for (Duration bound : series.histogram().keySet()) {
-            String seconds =
-                    BigDecimal.valueOf(bound.toNanos(), 9).stripTrailingZeros().toPlainString();
-            bindBucket(
-                    registry,
-                    series,
-                    labels.and("le", seconds),
-                    read -> read.histogram().getOrDefault(bound, 0L));
-        }
-        bindBucket(registry, series, labels.and("le", "+Inf"), Series::count);
-    }
-
-    private static double seconds(Series series) {
-        Duration total = series.totalLatency();
-        return total.toSeconds() + total.toNanosPart() / 1e9;
-    }
-
-    private static void bindBucket(MeterRegistry registry, Series series, Tags labels, ToDoubleFunction<Series> count) {
-        FunctionCounter.builder("kvbridge.within", series, count)
-                .description("Operations that settled within 'le' seconds")
-                .tags(labels)
-                .register(registry);
-    }
-
-    private synchronized void bindRate(MeterRegistry registry, String owner) {
-        Tags labels = tags.and("peer", owner);
-        if (registry.find("kvbridge.rate").tags(labels).gauge() == null) {
-            Gauge.builder(
-                            "kvbridge.rate",
-                            bridge,
-                            watched -> 1e9
-                                    * watched.statistics().gbPerSecond(owner).orElse(Double.NaN))
-                    .description("The recent rate of copies to and from one peer, in bytes a second")
-                    .tags(labels)
-                    .register(registry);
-        }
     }
 }

@@ -39,8 +39,7 @@ class BridgeMetricsTest {
             grant.cancel();
             grant.await();
             assertFalse(holder.read(grant.ticket(), slots).await().succeeded());
-            // Two gauges, two timers of the lock, and for each of four series a timer, a counter and 23 buckets.
-            while (registry.getMeters().size() < 4 + 4 * 25) {
+            while (registry.find("kvbridge.within").tag("le", "+Inf").meters().size() < 4) {
                 Thread.sleep(1);
             }
             FunctionTimer lock = registry.get("kvbridge.lock.held").functionTimer();

@@ -58,9 +58,11 @@ import java.io.IOException;
 import java.nio.charset.StandardCharsets;
 import java.time.Duration;
 import java.util.ArrayList;
+import java.util.HashSet;
 import java.util.List;
 import java.util.Objects;
 import java.util.Optional;
+import java.util.Set;
 import java.util.concurrent.CompletionStage;
 import java.util.concurrent.TimeUnit;
 import java.util.concurrent.atomic.AtomicBoolean;
@@ -115,6 +117,13 @@ public final class BridgeImpl implements Bridge, ForeignReads {
         handshakes = new PendingHandshakes(accepted);
         dialed = new DialedLinks(links, operations, warnings);
         shutdown = new Shutdown(links, operations, dialed, accepted);
+        operations.series.sweepEvery(tuning.seriesExpiryNanos, monitor.timers(), this::linkedPeers);
+    }
+
+    private Set<String> linkedPeers() {
+        Set<String> peers = new HashSet<>(dialed.peers());
+        peers.addAll(accepted.hosts());
+        return peers;
     }
 
     private static Route newRoute(Link link, InstalledPath path, Transport transport, boolean holderReads) {
@@ -278,7 +287,7 @@ public final class BridgeImpl implements Bridge, ForeignReads {
 
     @Override
     public Statistics statistics() {
-        return new StatisticsImpl(monitor, operations.series, dialed);
+        return new StatisticsImpl(monitor, operations, pools, dialed, accepted);
     }
 
     @Override

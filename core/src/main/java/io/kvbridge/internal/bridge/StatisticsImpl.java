@@ -4,7 +4,10 @@ import io.kvbridge.Series;
 import io.kvbridge.Statistics;
 import io.kvbridge.internal.holder.DialedLinks;
 import io.kvbridge.internal.lock.Monitor;
-import io.kvbridge.internal.observe.SeriesTable;
+import io.kvbridge.internal.memory.Pools;
+import io.kvbridge.internal.observe.Feed;
+import io.kvbridge.internal.op.Operations;
+import io.kvbridge.internal.owner.AcceptedLinks;
 import io.kvbridge.internal.value.Address;
 import java.time.Duration;
 import java.util.List;
@@ -12,17 +15,44 @@ import java.util.Objects;
 import java.util.OptionalDouble;
 import java.util.function.Consumer;
 
-/** The API's handle on a bridge's series, rates and lock counts. */
-record StatisticsImpl(Monitor monitor, SeriesTable table, DialedLinks dialed) implements Statistics {
+/** The API's handle on a bridge's series, gauges, rates and lock counts. */
+record StatisticsImpl(Monitor monitor, Operations operations, Pools pools, DialedLinks dialed, AcceptedLinks accepted)
+        implements Statistics {
     @Override
     public List<Series> series() {
-        return monitor.read(table::all);
+        return monitor.read(operations.series::all);
     }
 
     @Override
     public void watch(Consumer<Series> watcher) {
         Objects.requireNonNull(watcher);
-        monitor.run(() -> table.watch(series -> monitor.callBack(() -> watcher.accept(series))));
+        monitor.run(() -> operations.series.watch(series -> monitor.callBack(() -> watcher.accept(series))));
+    }
+
+    @Override
+    public void listen(Listener listener) {
+        Feed feed = new Feed(monitor, Objects.requireNonNull(listener));
+        monitor.run(() -> operations.series.feed(feed));
+    }
+
+    @Override
+    public int operationsInFlight() {
+        return monitor.read(operations::inFlight);
+    }
+
+    @Override
+    public Duration oldestHold() {
+        return Duration.ofNanos(monitor.read(operations::oldestHoldNanos));
+    }
+
+    @Override
+    public long quarantinedBlocks() {
+        return monitor.read(pools::quarantinedBlocks);
+    }
+
+    @Override
+    public int links() {
+        return monitor.read(() -> dialed.peers().size() + accepted.hosts().size());
     }
 
     @Override

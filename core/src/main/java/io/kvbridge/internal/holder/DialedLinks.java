@@ -57,6 +57,11 @@ public final class DialedLinks {
         open.remove(owner, link);
     }
 
+    /** The owner's address of each link. */
+    public List<String> peers() {
+        return open.values().stream().map(DialedLink::peer).toList();
+    }
+
     public OptionalDouble gbPerSecond(Address owner) {
         DialedLink link = open.get(owner);
         return link == null ? OptionalDouble.empty() : link.rate.gbPerSecond();

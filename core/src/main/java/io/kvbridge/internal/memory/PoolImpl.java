@@ -7,6 +7,7 @@ import io.kvbridge.Operation;
 import io.kvbridge.Plane;
 import io.kvbridge.Pool;
 import io.kvbridge.Reason;
+import io.kvbridge.fencing.Access;
 import io.kvbridge.fencing.Hold;
 import io.kvbridge.fencing.Indices;
 import io.kvbridge.fencing.Ledger;
@@ -22,6 +23,7 @@ import io.kvbridge.spi.Device;
 import io.kvbridge.spi.Memory;
 import java.lang.foreign.MemorySegment;
 import java.util.ArrayList;
+import java.util.Arrays;
 import java.util.Collections;
 import java.util.List;
 import java.util.Objects;
@@ -164,6 +166,21 @@ final class PoolImpl implements Pool {
         region.whenWithdrawn(() -> pools.remove(this));
         retirement = Retirement.start(pools.operations, toString(), regions);
         return retirement;
+    }
+
+    int quarantinedBlocks() {
+        if (retirement != null && retirement.inQuarantine()) {
+            return blockCount();
+        }
+        if (pools.monitor.hasStopped()) {
+            return ledger.heldBlocks();
+        }
+        // A lease is released as a whole, so one quarantined access keeps all its blocks.
+        return (int) ledger.holds().stream()
+                .filter(hold -> hold.accesses().stream().anyMatch(Access::quarantined))
+                .flatMapToInt(hold -> Arrays.stream(hold.blocks().toArray()))
+                .distinct()
+                .count();
     }
 
     boolean retiring() {

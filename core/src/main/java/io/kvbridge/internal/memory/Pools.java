@@ -78,6 +78,12 @@ public final class Pools {
         var _ = Retirement.start(operations, "the staging memory", stagings.remove(_ -> true));
     }
 
+    public long quarantinedBlocks() {
+        return operations.healthy()
+                ? 0
+                : all.stream().mapToLong(PoolImpl::quarantinedBlocks).sum();
+    }
+
     public void describe(Outline out) {
         out.list(0, "pools", List.copyOf(all), new PoolDump(out)::pool);
     }

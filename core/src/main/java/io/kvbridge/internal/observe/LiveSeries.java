@@ -26,11 +26,15 @@ final class LiveSeries implements Series {
     private final Labels labels;
     private final AtomicLongArray cells = new AtomicLongArray(MICROS + 1);
 
+    /** How many sweeps have passed since it last changed. */
+    int idleSweeps;
+
     LiveSeries(Labels labels) {
         this.labels = labels;
     }
 
     void record(long bytes, long nanos) {
+        idleSweeps = 0;
         add(COUNT, 1);
         add(BYTES, bytes);
         add(MICROS, (nanos + 500) / 1000);

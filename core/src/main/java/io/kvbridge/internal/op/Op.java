@@ -98,6 +98,16 @@ public abstract class Op extends Fate<Result> implements Operation, Accessor {
         accesses.clear();
     }
 
+    /** {@link Long#MAX_VALUE} if it holds no block. */
+    final long holdingSinceNanos() {
+        return accesses.isEmpty() ? Long.MAX_VALUE : startNanos;
+    }
+
+    /** Whether it has passed its drain deadline with no proof, and still has none. */
+    public final boolean inQuarantine() {
+        return quarantine != null && outcome == null;
+    }
+
     /** The operation has begun: nothing refuses it any more, and it ends only by a verdict. */
     protected final void enlist() {
         operations.add(this);

@@ -65,6 +65,7 @@ public final class Operations {
     /** Refuses new operations, and fails those in flight. */
     public void beginClose() {
         closing = true;
+        series.close();
         unsettled().forEach(operation -> operation.fail(Result.BRIDGE_CLOSED));
     }
 
@@ -75,6 +76,24 @@ public final class Operations {
             all.add(operation);
         }
         return all.reversed();
+    }
+
+    public int inFlight() {
+        int count = 0;
+        for (Op operation = newest; operation != null; operation = operation.older) {
+            count++;
+        }
+        return count;
+    }
+
+    /** The age of the oldest operation that holds blocks; 0 if none does. */
+    public long oldestHoldNanos() {
+        long nowNanos = monitor.timers().nowNanos();
+        long sinceNanos = nowNanos;
+        for (Op operation = newest; operation != null; operation = operation.older) {
+            sinceNanos = Math.min(sinceNanos, operation.holdingSinceNanos());
+        }
+        return nowNanos - sinceNanos;
     }
 
     public boolean allSettled() {

@@ -81,6 +81,11 @@ public final class AcceptedLinks {
         closed.remove(link.token());
     }
 
+    /** The holder's host of each open link. */
+    public List<String> hosts() {
+        return open.values().stream().map(link -> link.host).toList();
+    }
+
     /** Whether any holder still has a transfer open. */
     public boolean anyAdmitted() {
         return open.values().stream().anyMatch(AcceptedLink::hasAdmissions);

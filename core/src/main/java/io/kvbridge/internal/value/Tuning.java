@@ -16,6 +16,7 @@ public final class Tuning {
     public final long forceAfterNanos;
     public final long peerTimeoutNanos;
     public final long probeTimeoutNanos;
+    public final long seriesExpiryNanos;
     public final long maxPinnedBlocksPerPeer;
 
     /** -1 to leave it to the kernel. */
@@ -40,6 +41,7 @@ public final class Tuning {
         forceAfterNanos = millis("force-after-millis", 50);
         peerTimeoutNanos = millis("peer-timeout-millis", 20_000);
         probeTimeoutNanos = millis("probe-timeout-millis", 10_000);
+        seriesExpiryNanos = millis("series-expiry-millis", 600_000);
         maxPinnedBlocksPerPeer = number("max-pinned-blocks-per-peer", 1L << 28, 1, Long.MAX_VALUE);
         numaNode = (int) number("numa-node", -1, -1, 1023);
         maxPeers = (int) number("max-peers", 4096, 1, 1 << 20);
