@@ -27,6 +27,7 @@
     <module>store-testing</module>
     <module>embed</module>
     <module>micrometer</module>
+    <module>experts</module>
     <module>examples</module>
     <module>conformance</module>
     <module>transport-local</module>
@@ -81,6 +82,11 @@
       <dependency>
         <groupId>io.kvbridge</groupId>
         <artifactId>kvbridge-store-testing</artifactId>
+        <version>${project.version}</version>
+      </dependency>
+      <dependency>
+        <groupId>io.kvbridge</groupId>
+        <artifactId>kvbridge-experts</artifactId>
         <version>${project.version}</version>
       </dependency>
       <dependency>

@@ -65,6 +65,17 @@ class ExamplesTest {
         assertTrue(output.matches("(?s).*a read grant.*read-transfer .*count 1, 6291456 bytes.* GB/s.*"), output);
     }
 
+    @Test
+    void everyTokenOfFourRanksOfExpertsIsAsInOneProcess() throws Throwable {
+        String output = output(() -> ExpertParallel.main(new String[0]));
+        assertEquals(
+                4,
+                output.lines()
+                        .filter(line -> line.matches("rank \\d: ([1-9]\\d+) of \\1 tokens .*"))
+                        .count(),
+                output);
+    }
+
     private static String output(Executable example) throws Throwable {
         PrintStream original = System.out;
         ByteArrayOutputStream captured = new ByteArrayOutputStream();
