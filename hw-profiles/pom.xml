@@ -27,6 +27,10 @@
       <artifactId>kvbridge-gpu</artifactId>
     </dependency>
     <dependency>
+      <groupId>io.kvbridge</groupId>
+      <artifactId>kvbridge-experts</artifactId>
+    </dependency>
+    <dependency>
       <groupId>tools.jackson.core</groupId>
       <artifactId>jackson-databind</artifactId>
     </dependency>

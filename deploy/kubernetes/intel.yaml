@@ -4,17 +4,23 @@
 apiVersion: batch/v1
 kind: Job
 metadata:
-  generateName: kvbridge-qualify-b60-
+  generateName: kvbridge-qualify-PROFILE_NAME-
 spec:
   # A run that is repeated until it passes proves little.
   backoffLimit: 0
-  activeDeadlineSeconds: 3600
+  activeDeadlineSeconds: 7200
   template:
     metadata:
       labels:
         app.kubernetes.io/name: kvbridge-qualify
     spec:
       restartPolicy: Never
+      affinity:
+        nodeAffinity:
+          requiredDuringSchedulingIgnoredDuringExecution:
+            nodeSelectorTerms:
+              - matchFields:
+                  - {key: metadata.name, operator: In, values: ["CHOSEN_NODE"]}
       automountServiceAccountToken: false
       enableServiceLinks: false
       # The pod's first process then reaps the workers' orphans.
@@ -25,23 +31,29 @@ spec:
         runAsUser: 65532
         runAsGroup: 65532
         fsGroup: 65532
+        fsGroupChangePolicy: OnRootMismatch
         seccompProfile:
           type: RuntimeDefault
       containers:
         - name: qualify
           image: IMAGE_BY_DIGEST
-          args: [qualify, --profile, b60, --out, /reports/$(POD_NAME)]
+          # Each run has a folder of its own under its node's, so a later pass does not erase a failure.
+          args: [qualify, --profile, PROFILE_NAME, --host, $(NODE_NAME), --out, /reports/$(NODE_NAME)/$(POD_NAME)]
           env:
             - name: POD_NAME
               valueFrom:
                 fieldRef:
                   fieldPath: metadata.name
+            - name: NODE_NAME
+              valueFrom:
+                fieldRef:
+                  fieldPath: spec.nodeName
           resources:
             requests:
               cpu: "8"
             limits:
               memory: 32Gi
-              gpu.intel.com/xe: 2
+              gpu.intel.com/xe: GPU_COUNT
           securityContext:
             allowPrivilegeEscalation: false
             readOnlyRootFilesystem: true

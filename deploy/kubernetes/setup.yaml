@@ -4,10 +4,11 @@ kind: PersistentVolumeClaim
 metadata:
   name: kvbridge-reports
 spec:
-  accessModes: [ReadWriteOnce]
+  # Every node writes to it. For a single node, ReadWriteOnce will do.
+  accessModes: [ReadWriteMany]
   resources:
     requests:
-      storage: 1Gi
+      storage: 5Gi
 ---
 apiVersion: networking.k8s.io/v1
 kind: NetworkPolicy

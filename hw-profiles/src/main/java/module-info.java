@@ -5,11 +5,15 @@ import org.jspecify.annotations.NullMarked;
 module io.kvbridge.hwprofiles {
     requires io.kvbridge;
     requires io.kvbridge.conformance;
+    requires transitive io.kvbridge.experts;
     requires io.kvbridge.gpu;
     requires transitive tools.jackson.databind;
 
     exports io.kvbridge.hwprofiles to
             io.kvbridge.cli;
+    exports io.kvbridge.hwprofiles.fleet to
+            io.kvbridge.cli,
+            tools.jackson.databind;
     exports io.kvbridge.hwprofiles.process to
             io.kvbridge.cli,
             tools.jackson.databind;

@@ -31,7 +31,9 @@ import picocli.CommandLine.UnmatchedArgumentException;
             DoctorCommand.class,
             QualifyCommand.class,
             QualifyPeerCommand.class,
+            QualifyFleetCommand.class,
             CheckReportCommand.class,
+            CheckFleetCommand.class,
             CommandLine.HelpCommand.class
         },
         footerHeading = "%nExamples:%n",
@@ -71,6 +73,7 @@ public final class Main {
             return execute(line, arguments);
         } catch (ParameterException e) {
             failure = misuse(e);
+            clearVerdict(e.getCommandLine(), arguments);
         } catch (CommandLine.ExecutionException e) {
             Throwable cause = Objects.requireNonNullElse(e.getCause(), e);
             LOG.debug("The command failed", cause);
@@ -92,6 +95,19 @@ public final class Main {
             Logging.showEverything();
         }
         return line.getExecutionStrategy().execute(parsed);
+    }
+
+    /** Parsing may have stopped before {@code --out}, so this parses again, past the errors. */
+    private static void clearVerdict(CommandLine failed, String[] arguments) {
+        if (failed.getCommand() instanceof WritesVerdict command) {
+            failed.getCommandSpec().parser().collectErrors(true);
+            failed.getParent().parseArgs(arguments);
+            try {
+                command.clearNamedFolder();
+            } catch (Failure e) {
+                failed.getErr().println(e.line());
+            }
+        }
     }
 
     private static Failure misuse(ParameterException e) {

@@ -1,15 +1,16 @@
 package io.kvbridge.cli;
 
-import io.kvbridge.cli.console.Failure;
-import io.kvbridge.hwprofiles.profile.BadInputException;
 import io.kvbridge.hwprofiles.profile.Profile;
 import io.kvbridge.hwprofiles.profile.ProfileReader;
 import io.kvbridge.hwprofiles.worker.Cases;
 import java.util.Iterator;
+import java.util.Optional;
 import picocli.CommandLine.Option;
 
 /** The {@code --profile} of the commands that run and check a qualification. */
 final class ProfileOption {
+    static final String FOR_TWO_NODES = "network, b200-rdma and b60-rdma are for that";
+
     @Option(
             names = "--profile",
             required = true,
@@ -19,11 +20,11 @@ final class ProfileOption {
     private String profile = "";
 
     Profile read() {
-        try {
-            return new ProfileReader(new Cases()).read(profile);
-        } catch (BadInputException e) {
-            throw Failure.usage(String.valueOf(e.getMessage()));
-        }
+        return new ProfileReader(new Cases()).read(profile);
+    }
+
+    Optional<String> name() {
+        return ProfileReader.nameOf(profile);
     }
 
     static final class BuiltIn implements Iterable<String> {

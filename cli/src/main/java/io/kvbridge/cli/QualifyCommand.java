@@ -8,12 +8,12 @@ import io.kvbridge.hwprofiles.Qualification;
 import io.kvbridge.hwprofiles.RunRequest;
 import io.kvbridge.hwprofiles.profile.Profile;
 import io.kvbridge.hwprofiles.report.CaseResult;
+import io.kvbridge.hwprofiles.report.HostName;
 import io.kvbridge.hwprofiles.report.Report;
 import io.kvbridge.hwprofiles.report.ReportFolder;
 import io.kvbridge.hwprofiles.report.Status;
 import io.kvbridge.hwprofiles.worker.PeerNode;
 import java.io.IOException;
-import java.nio.file.AccessDeniedException;
 import java.nio.file.Path;
 import java.time.Duration;
 import java.util.ArrayList;
@@ -21,6 +21,7 @@ import java.util.List;
 import java.util.Locale;
 import java.util.Map;
 import java.util.Objects;
+import java.util.Optional;
 import java.util.concurrent.Callable;
 import java.util.concurrent.CompletableFuture;
 import java.util.concurrent.TimeUnit;
@@ -40,7 +41,7 @@ import picocli.CommandLine.Option;
             "  kvbridge qualify --profile b200 --out reports/node-7",
             "  KVBRIDGE_SECRET=... kvbridge qualify --profile b200-rdma --peer node-8:7400"
         })
-final class QualifyCommand implements Callable<Integer> {
+final class QualifyCommand implements Callable<Integer>, WritesVerdict {
     /** How long Ctrl-C waits for the workers to end and the report to be written. */
     private static final Duration STOP_LIMIT = Duration.ofSeconds(50);
 
@@ -49,6 +50,12 @@ final class QualifyCommand implements Callable<Integer> {
 
     @Option(names = "--out", paramLabel = "DIR", description = "Where the reports go (default: qualification/PROFILE).")
     private @Nullable Path out;
+
+    @Option(
+            names = "--host",
+            paramLabel = "NAME",
+            description = "What the report calls this node (default: its host name).")
+    private @Nullable String host;
 
     @Option(names = "--peer", paramLabel = "ADDRESS", description = "A second node's running 'kvbridge qualify-peer'.")
     private String peer = "";
@@ -69,7 +76,21 @@ final class QualifyCommand implements Callable<Integer> {
     private Output output = new Output();
 
     @Override
+    public void clearNamedFolder() {
+        clear(Optional.ofNullable(out));
+    }
+
+    private void clear(Optional<Path> folder) {
+        folder.filter(_ -> !list).ifPresent(known -> WritesVerdict.remove(known, ReportFolder.FILES));
+    }
+
+    private static Path defaultFolder(String profile) {
+        return Path.of("qualification", profile);
+    }
+
+    @Override
     public Integer call() {
+        clear(Optional.ofNullable(out).or(() -> profileOption.name().map(QualifyCommand::defaultFolder)));
         Profile profile = profileOption.read();
         if (list) {
             Table names = new Table();
@@ -78,9 +99,17 @@ final class QualifyCommand implements Callable<Integer> {
             return 0;
         }
         check(profile);
-        Path folder = Objects.requireNonNullElse(out, Path.of("qualification", profile.name()));
-        RunRequest request =
-                new RunRequest(profile, folder, peer, simulated, only, Build.commit(), Build.modified(), Main.class);
+        Path folder = Objects.requireNonNullElse(out, defaultFolder(profile.name()));
+        RunRequest request = new RunRequest(
+                profile,
+                folder,
+                host == null ? HostName.ofThisMachine() : host.strip(),
+                peer,
+                simulated,
+                only,
+                Build.commit(),
+                Build.modified(),
+                Main.class);
         Qualification run = new Qualification(request, this::show);
         CompletableFuture<Boolean> written = new CompletableFuture<>();
         Runtime.getRuntime().addShutdownHook(new Thread(() -> {
@@ -91,14 +120,16 @@ final class QualifyCommand implements Callable<Integer> {
         try {
             return conclude(run.run(), folder);
         } catch (IOException e) {
-            String cause = e instanceof AccessDeniedException ? ": permission denied" : "";
-            throw Failure.usage("cannot write the reports to " + folder + ": " + e.getMessage() + cause);
+            throw WritesVerdict.cannotWrite(folder, e);
         } finally {
             written.complete(true);
         }
     }
 
     private void check(Profile profile) {
+        Failure.require(
+                host == null || (!host.isBlank() && host.length() <= HostName.LIMIT),
+                "--host must have from 1 to " + HostName.LIMIT + " characters");
         for (String text : only) {
             Failure.require(
                     profile.caseNames().stream().anyMatch(name -> name.contains(text)),
@@ -137,6 +168,7 @@ final class QualifyCommand implements Callable<Integer> {
                 new Table()
                         .row("verdict", report.verdict() + (report.simulated() ? " (simulated)" : ""))
                         .row("profile", report.profile())
+                        .row("host", report.host())
                         .row("cases", report.summary())
                         .row("commit", report.commit() + (report.dirty() ? ", with uncommitted changes" : ""))
                         .row("report", folder.resolve(ReportFolder.HTML).toString()));

@@ -18,8 +18,8 @@ import picocli.CommandLine.Option;
 @Command(
         name = "qualify-peer",
         description = {
-            "Be the second node for 'qualify --peer', until stopped.",
-            "Both nodes need the same bundle, the same profile and the same KVBRIDGE_SECRET."
+            "Be the second node for 'qualify --peer', or a node for 'qualify-fleet', until stopped.",
+            "All nodes need the same bundle, the same profile and the same KVBRIDGE_SECRET."
         },
         footer = "  KVBRIDGE_SECRET=... kvbridge qualify-peer --profile b200-rdma --listen node-8:7400")
 final class QualifyPeerCommand implements Callable<Integer> {
@@ -45,7 +45,9 @@ final class QualifyPeerCommand implements Callable<Integer> {
     @Override
     public Integer call() throws InterruptedException {
         Profile profile = profileOption.read();
-        Failure.require(profile.needsPeer(), "the profile " + profile.name() + " has no use for a second node");
+        Failure.require(
+                profile.needsPeer(),
+                "the profile " + profile.name() + " has no use for a second node; " + ProfileOption.FOR_TWO_NODES);
         PeerNode node;
         try {
             node = new PeerNode(profile, listen, advertise, Main.class);

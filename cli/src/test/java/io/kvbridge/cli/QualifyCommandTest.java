@@ -1,6 +1,7 @@
 package io.kvbridge.cli;
 
 import static org.junit.jupiter.api.Assertions.assertEquals;
+import static org.junit.jupiter.api.Assertions.assertFalse;
 import static org.junit.jupiter.api.Assertions.assertNotEquals;
 import static org.junit.jupiter.api.Assertions.assertNotNull;
 import static org.junit.jupiter.api.Assertions.assertTrue;
@@ -8,6 +9,7 @@ import static org.junit.jupiter.api.Assertions.assertTrue;
 import io.kvbridge.cli.peer.SecondProcess;
 import io.kvbridge.conformance.ChildJvm;
 import io.kvbridge.conformance.JvmCommand;
+import io.kvbridge.hwprofiles.report.HostName;
 import io.kvbridge.hwprofiles.report.Report;
 import io.kvbridge.hwprofiles.report.Status;
 import java.io.BufferedReader;
@@ -55,6 +57,64 @@ class QualifyCommandTest {
         check(profile, OTHER_COMMIT).assertOneLine(1, "not " + OTHER_COMMIT);
         check(profile, commit, "--artifact", profile).assertOneLine(1, "is not one that ran");
         check("cpu", commit).assertOneLine(1, "not cpu");
+
+        String host = report.get("host").asString();
+        assertEquals(HostName.ofThisMachine(), host);
+        assertTrue(check(profile, commit).out().contains(host));
+        assertEquals(
+                host,
+                check(profile, commit, "--json", "--host", host, "--max-age", "1")
+                        .json(0)
+                        .get("host")
+                        .asString());
+        check(profile, commit, "--host", "another").assertOneLine(1, "from the host " + host + ", not another");
+        check(profile, commit, "--max-age", "0").assertOneLine(1, "it is stale");
+        check(profile, commit, "--max-age", "NaN").assertOneLine(2, "--max-age");
+        assertTrue(Files.readString(folder.resolve("report.html"))
+                .contains("Host <b>" + host + "</b>, started <b>"
+                        + report.get("startedAt").asString()));
+    }
+
+    @Test
+    void aRunThatStopsOnBadInputLeavesNoEarlierVerdict() throws IOException {
+        for (String words : List.of(
+                "qualify --profile h1000",
+                "qualify --profile cpu --only no-such-case",
+                "qualify --profile cpu --bogus",
+                "qualify --peer --profile cpu",
+                "qualify",
+                "qualify-fleet --profile cpu --hosts none",
+                "qualify-fleet --pattern star",
+                "check-fleet none --profile cpu --commit abc",
+                "check-fleet none --max-age soon")) {
+            String name = words.startsWith("check")
+                    ? "fleet.html"
+                    : words.startsWith("qualify-") ? "links.json" : "report.json";
+            Path earlier = Files.writeString(folder.resolve(name), "PASS");
+            Ran.command(words, "--out", folder).assertOneLine(2, "");
+            assertFalse(Files.exists(earlier), words);
+        }
+        Path kept = Files.writeString(folder.resolve("report.json"), "PASS");
+        assertEquals(
+                0, Ran.command("qualify --list --profile cpu --out", folder).exit());
+        assertTrue(Files.exists(kept));
+    }
+
+    @Test
+    void aRunWithNoCasesPassesNothing() throws IOException {
+        Ran ran = Ran.command("qualify --profile", profile("", "\"cases\": []"), "--out", folder);
+        ran.assertOneLine(1, "the profile has no cases");
+        assertFalse(
+                ran.out().contains("passed")
+                        || Files.readString(folder.resolve("report.json")).contains("PASS"),
+                ran::toString);
+    }
+
+    @Test
+    void expertsPassBetweenFourProcessesWithAFrozenRankAndAKilledOne() {
+        JsonNode report =
+                Ran.command("qualify --json --profile experts --out", folder).json(0);
+        assertTrue(report.at("/cases/3/detail").asString().endsWith("were named as incomplete"), report::toString);
     }
 
     @Test

@@ -98,7 +98,9 @@ public final class Qualification {
             // Only the final report has the cleanup checks. So a report left behind by SIGKILL says FAIL.
             folder.write(report(workers));
             try {
-                if (probeAndCheckHardware(workers)) {
+                if (!profile.hasCases()) {
+                    detailIfNotRun = "not run: the profile has no cases";
+                } else if (probeAndCheckHardware(workers)) {
                     for (Suite suite : profile.suites()) {
                         run(suite, workers, folder);
                     }
@@ -275,6 +277,7 @@ public final class Qualification {
                 verdict.status(),
                 cancelled && verdict.status() == Status.FAIL ? "the run was cancelled" : verdict.reason(),
                 profile.name(),
+                request.host(),
                 request.commit(),
                 request.dirty(),
                 request.rehearsal(),

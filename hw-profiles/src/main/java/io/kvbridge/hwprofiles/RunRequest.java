@@ -7,6 +7,7 @@ import java.util.List;
 /**
  * One run, as the operator asked for it.
  *
+ * @param host the name that the report gives this node
  * @param peer the second node's address; empty if there is none
  * @param rehearsal accepts test doubles and any model of GPU; no case can then pass
  * @param only if not empty, runs just the cases whose names contain one of these, and fails the rest
@@ -16,6 +17,7 @@ import java.util.List;
 public record RunRequest(
         Profile profile,
         Path out,
+        String host,
         String peer,
         boolean rehearsal,
         List<String> only,

@@ -206,8 +206,8 @@ class QualificationTest {
     }
 
     private Report run(Profile profile) throws IOException {
-        RunRequest plan =
-                new RunRequest(profile, out, "", rehearsal, only, Samples.COMMIT, false, ScriptedWorker.class);
+        RunRequest plan = new RunRequest(
+                profile, out, "node-1", "", rehearsal, only, Samples.COMMIT, false, ScriptedWorker.class);
         running = new Qualification(plan, progress, ScriptedWorker.class, table, exitTime);
         Report report = running.run();
         assertEquals(report, Report.read(out.resolve("report.json")));

@@ -4,6 +4,7 @@ import io.kvbridge.Outcome;
 import io.kvbridge.QuarantinedException;
 import io.kvbridge.Reason;
 import io.kvbridge.UnavailableException;
+import io.kvbridge.hwprofiles.profile.BadInputException;
 
 /** Ends a command with one line for people and an exit code for scripts. */
 public final class Failure extends RuntimeException {
@@ -61,6 +62,7 @@ public final class Failure extends RuntimeException {
     public static Failure of(Throwable thrown) {
         return switch (thrown) {
             case Failure failure -> failure;
+            case BadInputException bad -> usage(String.valueOf(bad.getMessage()));
             case UnavailableException absent -> unavailable(String.valueOf(absent.getMessage()));
             case QuarantinedException held -> failed("quarantined: " + held.getMessage());
             default -> failed(thrown + " (--verbose shows where)");

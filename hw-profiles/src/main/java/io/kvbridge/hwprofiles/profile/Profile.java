@@ -49,6 +49,11 @@ public record Profile(
         public static final Nics NONE = new Nics(0, false);
     }
 
+    /** False if there is nothing to run but the cleanup checks. */
+    public boolean hasCases() {
+        return suites.stream().anyMatch(suite -> !suite.work().isEmpty());
+    }
+
     /** True if a suite runs against a second node. */
     public boolean needsPeer() {
         return suites.stream().anyMatch(Suite::usesPeer);

@@ -11,6 +11,7 @@ import java.util.LinkedHashMap;
 import java.util.List;
 import java.util.Locale;
 import java.util.Map;
+import java.util.Optional;
 import java.util.Set;
 import java.util.TreeMap;
 import java.util.regex.Pattern;
@@ -20,8 +21,20 @@ import tools.jackson.databind.node.ObjectNode;
 
 /** Reads a built-in profile or a user's file, and refuses whatever it does not understand. */
 public final class ProfileReader {
-    public static final List<String> BUILT_IN =
-            List.of("cpu", "local", "soft-roce", "nixl", "h100", "h200", "b200", "b200-rdma", "b60");
+    public static final List<String> BUILT_IN = List.of(
+            "cpu",
+            "local",
+            "soft-roce",
+            "nixl",
+            "network",
+            "experts",
+            "h100",
+            "h200",
+            "b200",
+            "b200-8",
+            "b200-rdma",
+            "b60",
+            "b60-rdma");
 
     private static final int VERSION = 1;
     private static final int LIMIT_MIB = 1;
@@ -51,6 +64,18 @@ public final class ProfileReader {
                     + "' belongs to a built-in profile that differs; pick another");
         }
         return own;
+    }
+
+    /** The name that {@link #read} would give, even if the rest of the file is wrong; empty if there is none. */
+    public static Optional<String> nameOf(String nameOrFile) {
+        if (BUILT_IN.contains(nameOrFile.toLowerCase(Locale.ROOT))) {
+            return Optional.of(nameOrFile.toLowerCase(Locale.ROOT));
+        }
+        try {
+            return Optional.of(name(new ProfileFields(Json.read(Path.of(nameOrFile), LIMIT_MIB), nameOrFile, "")));
+        } catch (BadInputException e) {
+            return Optional.empty();
+        }
     }
 
     private Profile profile(JsonNode root, String file) {

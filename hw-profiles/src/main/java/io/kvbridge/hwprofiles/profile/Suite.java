@@ -69,6 +69,11 @@ public record Suite(
         return !peer.isEmpty();
     }
 
+    /** Whether a run across a fleet can use it. */
+    public boolean measuresALink() {
+        return usesPeer() && !speed.isEmpty();
+    }
+
     public boolean peerIsSource() {
         return peer.equals("source");
     }

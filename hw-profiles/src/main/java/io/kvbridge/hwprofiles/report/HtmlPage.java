@@ -11,8 +11,9 @@ import java.util.stream.Collectors;
 import java.util.stream.Stream;
 
 /** A report as one page that loads nothing and runs no script. */
-final class HtmlPage {
-    private static final String HEAD = """
+public final class HtmlPage {
+    /** The start of any page, with the style that all share. */
+    public static final String HEAD = """
             <!DOCTYPE html>
             <html lang="en"><meta charset="utf-8">
             <meta name="viewport" content="width=device-width, initial-scale=1">
@@ -61,9 +62,10 @@ final class HtmlPage {
 
     private void verdict() {
         String title = report.verdict() + ": " + report.profile() + (report.simulated() ? " (simulated)" : "");
-        add("<title>%s - kvbridge qualify</title>\n", title);
+        add("<title>%s on %s - kvbridge qualify</title>\n", title, report.host());
         add("<header class=\"%s\"><h1>%s</h1><p>%s</p>\n", report.verdict(), title, report.reason());
-        add("<p>%s. Started %s, took %.0f s.</p>\n", report.summary(), report.startedAt(), report.seconds());
+        add("<p>Host <b>%s</b>, started <b>%s</b></p>\n", report.host(), report.startedAt());
+        add("<p>%s. Took %.0f s.</p>\n", report.summary(), report.seconds());
         add(
                 "<p>Commit <code>%s</code><b>%s</b></p></header>\n<p>%s</p>\n",
                 report.commit(),

@@ -79,10 +79,19 @@ public final class Judge {
         return List.copyOf(knownGaps);
     }
 
+    /** Why outcomes with these paths do not show what the suite asks for; empty if they do. */
+    public static Optional<String> wrongPath(Suite suite, List<String> paths) {
+        if (suite.isShownBy(paths) && paths.stream().allMatch(suite::allows)) {
+            return Optional.empty();
+        }
+        String used = paths.isEmpty() ? "no path" : String.join(" and ", paths);
+        return Optional.of("it used " + used + ", not " + String.join(" or ", suite.outcomePath()) + " alone");
+    }
+
     static Optional<String> wrongPathOrDevice(Suite suite, Evidence evidence) {
-        if (!suite.isShownBy(evidence.paths()) || !evidence.paths().stream().allMatch(suite::allows)) {
-            String used = evidence.paths().isEmpty() ? "no path" : String.join(" and ", evidence.paths());
-            return Optional.of("it used " + used + ", not " + String.join(" or ", suite.outcomePath()) + " alone");
+        Optional<String> wrongPath = wrongPath(suite, evidence.paths());
+        if (wrongPath.isPresent()) {
+            return wrongPath;
         }
         if (!evidence.sources().equals(suite.sources())
                 || !evidence.destinations().equals(suite.destinations())) {

@@ -2,6 +2,7 @@ package io.kvbridge.hwprofiles.report;
 
 import java.util.List;
 import java.util.Map;
+import java.util.Optional;
 
 /**
  * What a probe found.
@@ -17,6 +18,14 @@ public record Machine(
         List<FoundPath> paths) {
 
     public static final Machine UNKNOWN = new Machine(Map.of(), List.of(), "", List.of(), List.of());
+
+    /** The key in {@link #environment} for the versions of the GPUs' video BIOS and firmware. */
+    public static final String GPU_FIRMWARE = "gpuFirmware";
+
+    /** The same for all containers of one machine, until it restarts. */
+    public Optional<String> bootId() {
+        return Optional.ofNullable(environment.get("bootId"));
+    }
 
     /** A GPU, and what its driver says of it. */
     public record FoundGpu(String place, Map<String, String> identity, boolean simulated) {

@@ -4,7 +4,7 @@ import java.util.Arrays;
 import java.util.Locale;
 
 /** Escapes text for XML and HTML. */
-final class Markup {
+public final class Markup {
     private Markup() {}
 
     /** Also replaces what XML 1.0 cannot hold at all, such as the colour codes in a log. */
@@ -22,7 +22,7 @@ final class Markup {
     }
 
     /** Fills a template. Every value but a number is escaped, so markup can come only from the template. */
-    static String fill(String template, Object... values) {
+    public static String fill(String template, Object... values) {
         Object[] safe = Arrays.stream(values)
                 .map(value -> value instanceof Number ? value : escape(value.toString()))
                 .toArray();

@@ -1,17 +1,17 @@
 package io.kvbridge.hwprofiles.report;
 
-import io.kvbridge.hwprofiles.profile.BadInputException;
 import io.kvbridge.hwprofiles.profile.Json;
 import io.kvbridge.hwprofiles.profile.Profile;
 import java.nio.file.Path;
 import java.util.List;
-import tools.jackson.core.JacksonException;
 import tools.jackson.databind.JsonNode;
+import tools.jackson.databind.node.ObjectNode;
 
 /**
  * The stored result of one run.
  *
  * @param reason one line on why the verdict is what it is
+ * @param host the node that it ran on
  * @param simulated whether it was a rehearsal, in which nothing passes
  * @param knownGaps the cases that failed as the profile says they must; they are not among {@code cases}
  * @param peer the second node; {@link Machine#UNKNOWN} if there was none
@@ -22,6 +22,7 @@ public record Report(
         Status verdict,
         String reason,
         String profile,
+        String host,
         String commit,
         boolean dirty,
         boolean simulated,
@@ -37,7 +38,7 @@ public record Report(
         Profile definition) {
 
     public static final int VERSION = 1;
-    private static final int LIMIT_MIB = 64;
+    public static final int LIMIT_MIB = 64;
 
     /**
      * A process that the supervisor started.
@@ -48,24 +49,16 @@ public record Report(
     public record Command(List<String> words, String ending, String log, String output) {}
 
     public static Report read(Path file) {
-        JsonNode root = Json.read(file, LIMIT_MIB);
-        if (!root.path("version").isInt() || root.path("version").intValue() != VERSION) {
-            throw new BadInputException(file + " is not a report of version " + VERSION + ": its version is "
-                    + (root.has("version") ? root.get("version") : "missing"));
-        }
-        try {
-            refuseNulls(root, file);
-            return Json.MAPPER.treeToValue(root, Report.class);
-        } catch (JacksonException e) {
-            throw new BadInputException(file + " is not a qualification report: " + e.getOriginalMessage());
-        }
+        return of(Json.read(file, LIMIT_MIB), file);
     }
 
-    private static void refuseNulls(JsonNode node, Path file) {
-        if (node.isNull()) {
-            throw new BadInputException(file + " is not a qualification report: it holds a null");
+    /** The report in a file that has been parsed. */
+    public static Report of(JsonNode root, Path file) {
+        if (!root.has("host")) {
+            // Release 0.1.0 has the name only among the machine's facts.
+            ((ObjectNode) root).put("host", root.at("/machine/environment/host").asString(HostName.UNKNOWN));
         }
-        node.forEach(child -> refuseNulls(child, file));
+        return Json.stored(root, file, VERSION, Report.class, "a qualification report");
     }
 
     public String toJson() {
@@ -74,6 +67,9 @@ public record Report(
 
     /** The counts, for people. */
     public String summary() {
+        if (!definition.hasCases()) {
+            return "no cases";
+        }
         return count(Status.PASS) + " passed, " + count(Status.FAIL) + " failed, " + count(Status.NOT_RUN_HARDWARE)
                 + " not run on hardware, known gaps: " + knownGaps.size();
     }

@@ -7,6 +7,8 @@ import java.util.Optional;
 
 /** Decides whether a stored report shows a pass for one commit, its artifacts and one profile. */
 public final class ReportCheck {
+    public static final String DIRTY = "the code was built from a tree with uncommitted changes";
+
     private ReportCheck() {}
 
     /**
@@ -46,7 +48,7 @@ public final class ReportCheck {
             objections.add("it is for the commit " + report.commit() + ", not " + commit);
         }
         if (report.dirty() && !allowDirty) {
-            objections.add("the code was built from a tree with uncommitted changes");
+            objections.add(DIRTY);
         }
         compare(report.artifacts(), artifacts, whole, objections);
         return objections;

@@ -13,13 +13,20 @@ public final class ReportFolder {
     public static final String HTML = "report.html";
     public static final String XML = "junit.xml";
 
+    public static final List<String> FILES = List.of(JSON, HTML, XML);
+
     private final Path folder;
 
     /** Removes an earlier run's reports at once, so that none can be taken for this run's. */
     public ReportFolder(Path folder) throws IOException {
         this.folder = folder;
         Files.createDirectories(folder.resolve("logs"));
-        for (String name : List.of(JSON, HTML, XML)) {
+        remove(folder, FILES);
+    }
+
+    /** Removes those of the files that exist. */
+    public static void remove(Path folder, List<String> names) throws IOException {
+        for (String name : Files.isDirectory(folder) ? names : List.<String>of()) {
             Files.deleteIfExists(folder.resolve(name));
         }
     }
@@ -29,12 +36,14 @@ public final class ReportFolder {
     }
 
     public void write(Report report) throws IOException {
-        replace(XML, JUnitXml.of(report));
-        replace(HTML, HtmlPage.of(report));
-        replace(JSON, report.toJson() + "\n");
+        replace(folder, XML, JUnitXml.of(report));
+        replace(folder, HTML, HtmlPage.of(report));
+        replace(folder, JSON, report.toJson() + "\n");
     }
 
-    private void replace(String name, String text) throws IOException {
+    /** A reader sees the old file or the new one, never a part. */
+    public static void replace(Path folder, String name, String text) throws IOException {
+        Files.createDirectories(folder);
         Path part = folder.resolve("." + name + "." + ProcessHandle.current().pid());
         try {
             Files.write(part, text.getBytes(StandardCharsets.UTF_8));

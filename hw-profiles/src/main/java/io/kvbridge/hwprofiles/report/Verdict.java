@@ -14,6 +14,9 @@ import org.jspecify.annotations.Nullable;
 /** Decides whether a run passes. {@code qualify} and {@code check-report} both use it. */
 public record Verdict(Status status, String reason) {
     public static Verdict of(Profile profile, List<CaseResult> cases, List<CaseResult> knownGaps) {
+        if (!profile.hasCases()) {
+            return fail("the profile has no cases");
+        }
         List<CaseResult> failed = withStatus(cases, Status.FAIL);
         if (!failed.isEmpty()) {
             return fail(failed.size() + " of " + cases.size() + " cases failed; the first is "
@@ -47,9 +50,7 @@ public record Verdict(Status status, String reason) {
     }
 
     private static Optional<String> miscounted(Profile profile, List<CaseResult> cases, List<CaseResult> knownGaps) {
-        if (profile.suites().isEmpty()) {
-            return Optional.of("the profile has no cases");
-        }
+
         for (Suite suite : profile.suites()) {
             if (suite.work().size() == suite.knownGaps().size()) {
                 return Optional.of("the suite " + suite.name() + " has no cases that could pass");

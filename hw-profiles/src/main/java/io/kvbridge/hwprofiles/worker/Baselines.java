@@ -96,7 +96,7 @@ final class Baselines {
         return (double) batchBytes / nanos.get(nanos.size() / 2);
     }
 
-    private static int[] shuffled(int count, long seed) {
+    static int[] shuffled(int count, long seed) {
         List<Integer> slots = new ArrayList<>(IntStream.range(0, count).boxed().toList());
         Collections.shuffle(slots, new Random(seed));
         return slots.stream().mapToInt(Integer::intValue).toArray();

@@ -33,6 +33,12 @@ public final class Cases implements Catalog {
                             && suite.places().noneMatch(Suite.HOST::equals),
                     "needs a suite of its own, between GPUs over local/ring");
         }
+        if (ExpertCases.NAMES.contains(name)) {
+            return unless(
+                            suite.places().allMatch(Suite.HOST::equals) && !suite.usesPeer(),
+                            "needs ranks in host memory, all on this node")
+                    .or(() -> betweenBridges(suite));
+        }
         if (GpuCases.isCheck(name)) {
             return oneRankASide(suite).or(() -> GpuCases.refuseCheck(suite, name));
         }
@@ -60,6 +66,7 @@ public final class Cases implements Catalog {
     static Map<String, CaseRunner> runners(Job job, Consumer<Event> events) {
         CaseRunner contract = new ConformanceCases(job);
         CaseRunner ranks = new RankCases(job, events);
+        CaseRunner experts = new ExpertCases(job);
         Map<String, CaseRunner> runners = new LinkedHashMap<>();
         for (String name : job.cases()) {
             String baseline =
@@ -68,6 +75,8 @@ public final class Cases implements Catalog {
                 runners.put(name, new SpeedCases(job));
             } else if (baseline.equals(GpuCases.BASELINE) || GpuCases.isCheck(name)) {
                 runners.put(name, new GpuCases(job));
+            } else if (ExpertCases.NAMES.contains(name)) {
+                runners.put(name, experts);
             } else {
                 runners.put(name, CONTRACT.contains(name) ? contract : ranks);
             }

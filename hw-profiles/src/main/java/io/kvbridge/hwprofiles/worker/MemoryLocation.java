@@ -1,8 +1,11 @@
 package io.kvbridge.hwprofiles.worker;
 
+import io.kvbridge.Gpu;
 import io.kvbridge.conformance.Side;
 import io.kvbridge.hwprofiles.profile.Suite;
+import java.io.IOException;
 import java.util.Map;
+import java.util.Optional;
 
 /** Where memory lies: a profile's {@code host} or {@code cuda:0}, taken apart. */
 record MemoryLocation(String kind, int index) {
@@ -15,6 +18,11 @@ record MemoryLocation(String kind, int index) {
 
     boolean onHost() {
         return kind.equals(Suite.HOST);
+    }
+
+    /** Empty for host memory. The caller closes it. */
+    Optional<Gpu> open() throws IOException {
+        return onHost() ? Optional.empty() : Optional.of(Gpu.open(kind, index));
     }
 
     /** A conformance worker adds the model to its device, as in {@code cuda:0 (NVIDIA H200)}. */

@@ -23,14 +23,17 @@ import java.util.HashMap;
 import java.util.List;
 import java.util.Map;
 import org.jspecify.annotations.Nullable;
+import tools.jackson.core.JacksonException;
 
 /**
- * The second node of a run, and the calls that reach it. A caller can only name a suite of the node's own profile. It
+ * The second node of a run, or one of a fleet, and the calls that reach it. A caller can only name a suite of the node's own profile. It
  * cannot send options, because an option may name a library to load.
  */
 public final class PeerNode implements AutoCloseable {
-    private static final String SECRET_VARIABLE = "KVBRIDGE_SECRET";
+    static final String SECRET_VARIABLE = "KVBRIDGE_SECRET";
     private static final String PREFIX = "qualify/1 ";
+    private static final String OFFER = PREFIX + "offer ";
+    private static final String READ = PREFIX + "read ";
     private static final String READY = "listening on ";
 
     /** What the node says of itself. */
@@ -41,6 +44,7 @@ public final class PeerNode implements AutoCloseable {
     private final String host;
     private final Bridge bridge;
     private final Map<String, String> addresses = new HashMap<>();
+    private final Map<String, LinkMeter> meters = new HashMap<>();
     private final ArrayDeque<Runnable> closers = new ArrayDeque<>();
 
     /**
@@ -75,12 +79,41 @@ public final class PeerNode implements AutoCloseable {
     }
 
     static Description describe(Job job) throws IOException {
-        Description peer = Json.MAPPER.readValue(call(job, "describe"), Description.class);
-        if (!peer.profile().equals(job.profile())) {
+        try (Bridge caller = Bridge.start(Settings.defaults().secret(secret()))) {
+            return describe(
+                    caller,
+                    job.peer(),
+                    job.profile(),
+                    Duration.ofSeconds(job.profile().startupSeconds()));
+        }
+    }
+
+    /** Asks the node at an address, which must have this profile. */
+    public static Description describe(Bridge caller, String address, Profile profile, Duration timeout)
+            throws IOException {
+        Description peer = parse(call(caller, address, PREFIX + "describe", timeout), Description.class);
+        if (!peer.profile().equals(profile)) {
             throw new IOException("the peer node has another profile, or another definition of it: "
                     + peer.profile().name());
         }
         return peer;
+    }
+
+    /** Has the node at {@code to} read from the node at {@code from}. */
+    public static LinkMeter.Reading measure(Bridge caller, String from, String to, LinkMeter.Order order)
+            throws IOException {
+        String offer = call(
+                caller, from, OFFER + Json.MAPPER.writeValueAsString(order), Duration.ofMillis(order.timeoutMillis()));
+        return parse(call(caller, to, READ + offer, order.whole()), LinkMeter.Reading.class);
+    }
+
+    /** The parser's own message could quote a ticket. */
+    private static <T> T parse(String json, Class<T> type) throws IOException {
+        try {
+            return Json.MAPPER.readValue(json, type);
+        } catch (JacksonException _) {
+            throw new IOException("the other side is not a 'kvbridge qualify-peer' of this version");
+        }
     }
 
     /** The address at which the node runs conformance workers for the job's suite. */
@@ -99,19 +132,34 @@ public final class PeerNode implements AutoCloseable {
 
     private static String call(Job job, String message) throws IOException {
         try (Bridge caller = Bridge.start(Settings.defaults().secret(secret()))) {
-            Options options = Options.within(Duration.ofSeconds(job.profile().startupSeconds()));
-            Request request = caller.request(job.peer(), PREFIX + message, options);
-            Outcome outcome = request.await();
-            return request.reply()
-                    .orElseThrow(() -> new IOException("no answer from 'kvbridge qualify-peer' at " + job.peer() + ": "
-                            + outcome.reason() + ": " + outcome.detail()));
+            return call(
+                    caller,
+                    job.peer(),
+                    PREFIX + message,
+                    Duration.ofSeconds(job.profile().startupSeconds()));
         }
+    }
+
+    private static String call(Bridge caller, String address, String message, Duration timeout) throws IOException {
+        Request request = caller.request(address, message, Options.within(timeout));
+        Outcome outcome = request.await();
+        return request.reply()
+                .orElseThrow(() -> new IOException("no answer from 'kvbridge qualify-peer' at " + address + ": "
+                        + outcome.reason() + ": " + outcome.detail()));
     }
 
     private synchronized String answer(String message) {
         try {
             if (message.equals(PREFIX + "describe")) {
                 return Json.MAPPER.writeValueAsString(new Description(profile, Probe.of(profile), Artifact.running()));
+            }
+            if (message.startsWith(OFFER)) {
+                LinkMeter.Order order = parse(message.substring(OFFER.length()), LinkMeter.Order.class);
+                return Json.MAPPER.writeValueAsString(meter(order).offer(order));
+            }
+            if (message.startsWith(READ)) {
+                LinkMeter.Offer offer = parse(message.substring(READ.length()), LinkMeter.Offer.class);
+                return Json.MAPPER.writeValueAsString(meter(offer.order()).read(offer));
             }
             for (Suite suite : profile.suites()) {
                 if (!addresses.containsKey(message) && message.equals(PREFIX + "workers " + suite.name())) {
@@ -128,6 +176,26 @@ public final class PeerNode implements AutoCloseable {
             throw new IllegalArgumentException("this is 'kvbridge qualify-peer' for the profile " + profile.name());
         }
         return address;
+    }
+
+    private LinkMeter meter(LinkMeter.Order order) throws IOException {
+        LinkMeter meter = meters.get(order.suite());
+        if (meter == null) {
+            Suite suite = profile.suites().stream()
+                    .filter(one -> one.measuresALink() && one.name().equals(order.suite()))
+                    .findFirst()
+                    .orElseThrow(() ->
+                            new IOException("the profile " + profile.name() + " has no such suite between nodes"));
+            meter = new LinkMeter(
+                    suite,
+                    Settings.defaults()
+                            .listen(host + ":0")
+                            .advertise(hostOf(address()) + ":0")
+                            .secret(secret()));
+            closers.push(meter::close);
+            meters.put(order.suite(), meter);
+        }
+        return meter;
     }
 
     private String startWorkerHost(Suite suite) throws IOException {

@@ -7,6 +7,7 @@ import io.kvbridge.UnavailableException;
 import io.kvbridge.hwprofiles.profile.Profile;
 import io.kvbridge.hwprofiles.profile.Suite;
 import io.kvbridge.hwprofiles.report.Machine;
+import io.kvbridge.hwprofiles.report.MachineKind;
 import java.io.IOException;
 import java.io.UncheckedIOException;
 import java.nio.charset.StandardCharsets;
@@ -18,6 +19,7 @@ import java.util.List;
 import java.util.Map;
 import java.util.Optional;
 import java.util.TreeMap;
+import java.util.regex.Pattern;
 import java.util.stream.Stream;
 
 /** Looks at the machine that it runs on. */
@@ -29,6 +31,9 @@ public final class Probe {
             "nvidiaDriver", "/proc/driver/nvidia/version",
             "xeDriver", "/sys/module/xe/srcversion",
             "mlx5Driver", "/sys/module/mlx5_core/srcversion");
+
+    private static final Pattern VIRTUAL_MACHINES =
+            Pattern.compile("(?i)qemu|kvm|vmware|xen|virtual|hypervisor|openstack|amazon ec2|compute engine|parallels");
 
     private Probe() {}
 
@@ -63,22 +68,51 @@ public final class Probe {
         return paths;
     }
 
-    private static List<Availability> tryPath(Suite suite) {
-        Settings settings = Settings.defaults().paths(suite.path());
+    static List<Availability> tryPath(Suite suite) {
+        return Availability.ofPaths(forSuite(Settings.defaults(), suite));
+    }
+
+    /** Adds the suite's path and options. */
+    static Settings forSuite(Settings given, Suite suite) {
+        Settings settings = given.paths(suite.path());
         for (Map.Entry<String, String> option : suite.options().entrySet()) {
             settings = settings.option(option.getKey(), option.getValue());
         }
-        return Availability.ofPaths(settings);
+        return settings;
     }
 
-    private static Map<String, String> environment() {
+    private static Map<String, String> environment() throws IOException {
         Map<String, String> facts = new TreeMap<>();
         facts.put("kernel", System.getProperty("os.name") + " " + System.getProperty("os.version"));
         facts.put("architecture", System.getProperty("os.arch"));
         facts.put("java", System.getProperty("java.vendor") + " " + Runtime.version());
         facts.put("processors", Integer.toString(Runtime.getRuntime().availableProcessors()));
         VERSION_FILES.forEach((name, file) -> firstLine(Path.of(file)).ifPresent(line -> facts.put(name, line)));
+        hypervisor(Path.of("/")).ifPresent(found -> facts.put(MachineKind.HYPERVISOR, found ? "yes" : "no"));
+        gpuFirmware(Path.of("/proc/driver/nvidia/gpus"))
+                .ifPresent(versions -> facts.put(Machine.GPU_FIRMWARE, versions));
         return facts;
+    }
+
+    /** An x86 processor says whether it is virtual. Elsewhere, the firmware's name for the machine has to tell. */
+    static Optional<Boolean> hypervisor(Path root) {
+        return lines(root.resolve("proc/cpuinfo"), "flags\\s*:.*").stream()
+                .findFirst()
+                .map(flags -> Profile.Gpus.hasWord(flags, "hypervisor"))
+                .or(() -> firstLine(root.resolve("sys/class/dmi/id/sys_vendor"))
+                        .map(vendor -> vendor + " "
+                                + firstLine(root.resolve("sys/class/dmi/id/product_name"))
+                                        .orElse(""))
+                        .map(name -> VIRTUAL_MACHINES.matcher(name).find() && !name.contains(".metal")));
+    }
+
+    static Optional<String> gpuFirmware(Path nvidiaGpus) throws IOException {
+        return entries(nvidiaGpus).stream()
+                .flatMap(gpu -> lines(gpu.resolve("information"), "(Video BIOS|GPU Firmware):.*").stream())
+                .map(line -> line.replaceAll("\\s+", " "))
+                .distinct()
+                .sorted()
+                .reduce((one, other) -> one + ", " + other);
     }
 
     /** Asks the kernel, so a test double cannot affect the answer. A device that is on no bus is a software one. */
@@ -111,10 +145,16 @@ public final class Probe {
     }
 
     private static Optional<String> firstLine(Path file) {
+        return lines(file, ".+").stream().findFirst();
+    }
+
+    private static List<String> lines(Path file, String form) {
         try (Stream<String> lines = Files.lines(file, StandardCharsets.ISO_8859_1)) {
-            return lines.findFirst().map(String::strip).filter(line -> !line.isEmpty());
+            return lines.map(String::strip)
+                    .filter(Pattern.compile(form).asMatchPredicate())
+                    .toList();
         } catch (IOException | UncheckedIOException absentOnThisSystem) {
-            return Optional.empty();
+            return List.of();
         }
     }
 }

@@ -46,7 +46,8 @@ class ProfileReaderTest {
 
         assertEquals(name, profile.name());
         assertFalse(profile.notProven().isEmpty() || profile.description().isEmpty());
-        assertTrue(profile.suites().stream().anyMatch(suite -> !suite.speed().isEmpty()));
+        assertTrue(profile.suites().stream().anyMatch(suite -> !suite.speed().isEmpty())
+                || profile.notProven().getFirst().startsWith("Speed"));
         assertTrue(profile.suites().stream().noneMatch(suite -> suite.work().isEmpty()));
     }
 

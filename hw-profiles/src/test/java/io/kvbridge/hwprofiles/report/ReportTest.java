@@ -107,7 +107,7 @@ class ReportTest {
             "verdict" : "PASS" | "verdict" : "pass"   | not a qualification report
             "dirty" : false,   | ''                   | dirty
             "cases" : [        | "cases" : [ null,    | holds a null
-            "dirty" : false    | "dirty" : false,,    | not valid JSON at line 7
+            "dirty" : false    | "dirty" : false,,    | not valid JSON at line 8
             """)
     void aDamagedReportIsBadInput(String good, String bad, String message) throws IOException {
         Path file = Files.writeString(folder.resolve("r.json"), passed.toJson().replace(good, bad));
@@ -175,6 +175,7 @@ class ReportTest {
                 verdict.status(),
                 verdict.reason(),
                 PROFILE.name(),
+                RUDE,
                 COMMIT,
                 false,
                 false,
