@@ -1,3 +1,3 @@
 # shellcheck shell=bash
 # The cut-link test makes two network namespaces, and drops the packets between them. The fleet's test makes nine.
-need_packages iproute2 nftables
+need_packages iproute2 nftables openssl

@@ -36,6 +36,10 @@ class Bridge(Closeable):
         advertise: The address to put in tickets, where peers cannot dial the bound one.
         secret: What both ends of every connection must prove. Listening beyond loopback needs it.
         without_secret: Allows listening beyond loopback with no secret.
+        tls_cert: A PEM file with this side's certificate. With `tls_key` and `tls_ca` it turns TLS 1.3 on.
+        tls_key: A PEM file with that certificate's key.
+        tls_ca: A PEM file with the CAs that sign the peers' certificates.
+        tls_name: The name that a peer's certificate must have, in place of the host that is dialled.
         paths: Uses only these transports (`local`) or paths (`local/ring`).
         grace: How long after its verdict a source waits for a reader that may still be reading.
         drain_timeout: How long an operation may lack proof that it has stopped before it is quarantined.
@@ -50,12 +54,18 @@ class Bridge(Closeable):
         advertise: str | None = None,
         secret: str | None = None,
         without_secret: bool = False,
+        tls_cert: str | os.PathLike[str] | None = None,
+        tls_key: str | os.PathLike[str] | None = None,
+        tls_ca: str | os.PathLike[str] | None = None,
+        tls_name: str | None = None,
         paths: str | Iterable[str] | None = None,
         grace: float | None = None,
         drain_timeout: float | None = None,
         options: Mapping[str, str | int] | None = None,
         on_quarantine: Callable[[str], object] | None = None,
     ) -> None:
+        tls = {"tls.cert": tls_cert, "tls.key": tls_key, "tls.ca": tls_ca, "tls.name": tls_name}
+        options = dict(options or {}) | {name: os.fspath(value) for name, value in tls.items() if value is not None}
         settings = _arguments.as_json(
             listen=listen,
             advertise=advertise,

@@ -17,6 +17,10 @@ class Settings(pydantic.BaseModel):
     listen: _Address = "127.0.0.1:0"
     advertise: _Address | None = None
     without_secret: bool = False
+    tls_cert: str | None = None
+    tls_key: str | None = None
+    tls_ca: str | None = None
+    tls_name: str | None = None
     allowed_hosts: list[str] = ["127.0.0.1", "::1", "localhost"]
     connect_to: list[list[_Address]] = []
     paths: list[str] | None = None

@@ -28,7 +28,7 @@ public final class Reason {
     public static final Reason PEER_LOST = define("PEER_LOST");
     /** Nothing answered at the peer's address. */
     public static final Reason UNREACHABLE = define("UNREACHABLE");
-    /** The two sides' secrets differ, or only one has a secret. */
+    /** The two sides' secrets differ, a TLS certificate was refused, or only one side has a secret or TLS. */
     public static final Reason UNAUTHENTICATED = define("UNAUTHENTICATED");
     /** The peer speaks another protocol, or another version of it. */
     public static final Reason INCOMPATIBLE = define("INCOMPATIBLE");

@@ -1,10 +1,14 @@
 package io.kvbridge;
 
 import io.kvbridge.internal.value.SettingsImpl;
+import java.nio.file.Path;
 import java.time.Duration;
+import java.util.Objects;
 import java.util.concurrent.Executor;
 import java.util.function.Consumer;
 import java.util.function.Function;
+import java.util.function.Supplier;
+import javax.net.ssl.SSLContext;
 
 /** How a bridge starts. Immutable: each method returns a changed copy. */
 public interface Settings {
@@ -30,6 +34,32 @@ public interface Settings {
      * has both this and a {@link #secret} does not start.
      */
     Settings withoutSecret();
+
+    /**
+     * Uses TLS 1.3 on every connection, with a certificate on both sides. Each file is PEM. They are read again for
+     * each new connection, so they can be replaced while the bridge runs.
+     *
+     * <p>An owner's certificate must name the host in its tickets, unless the holder sets the option {@code tls.name}.
+     * TLS cannot carry RDMA or NIXL, so those are then used only if {@link #paths} names them. It does not replace the
+     * {@link #secret}.
+     *
+     * @param certificate this side's certificate, and then any intermediates
+     * @param key that certificate's key, not encrypted
+     * @param authorities the CAs that sign the peers' certificates
+     */
+    Settings tls(Path certificate, Path key, Path authorities);
+
+    /** As {@link #tls(Path, Path, Path)}, with the keys and the trust of a context. */
+    default Settings tls(SSLContext context) {
+        Objects.requireNonNull(context);
+        return tls(() -> context);
+    }
+
+    /**
+     * As {@link #tls(SSLContext)}, for certificates that change. The supplier is asked as the bridge starts, and then
+     * for each new connection, on one of the bridge's workers.
+     */
+    Settings tls(Supplier<SSLContext> current);
 
     /**
      * Uses only these transports ({@code local}) or paths ({@code local/ring}), in either role. A bridge does not

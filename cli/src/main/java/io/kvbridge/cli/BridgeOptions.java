@@ -26,6 +26,9 @@ final class BridgeOptions {
     @Mixin
     private TuningOptions tuning = new TuningOptions();
 
+    @Mixin
+    private TlsOptions tls = new TlsOptions();
+
     /** The shared secret. It comes from the environment, because every user of the machine can see arguments. */
     static Optional<String> secret() {
         return Optional.ofNullable(System.getenv(SECRET_VARIABLE)).filter(secret -> !secret.isEmpty());
@@ -38,7 +41,8 @@ final class BridgeOptions {
 
     /** The settings of a bridge that uses only the transport asked for. */
     Settings settings() {
-        return transport.equals(AUTO) ? tuning.settings() : tuning.settings().paths(transport);
+        Settings settings = tls.applyTo(tuning.settings());
+        return transport.equals(AUTO) ? settings : settings.paths(transport);
     }
 
     /** Ends the command unless the transport asked for works here, and says whether it is a test double. */
@@ -55,7 +59,8 @@ final class BridgeOptions {
 
     /** The same options, as arguments for a second process. */
     List<String> arguments() {
-        return Stream.concat(Stream.of("--transport=" + transport), tuning.arguments())
+        return Stream.of(Stream.of("--transport=" + transport), tuning.arguments(), tls.arguments())
+                .flatMap(each -> each)
                 .toList();
     }
 

@@ -47,13 +47,15 @@ class NegativeControlsTest {
         fails(PULLER, "read.stalled-drain-is-forced", Violation.LATE_WRITE, "destination's slices");
     }
 
-    private void settleWithoutWaitingForPins() {
-        mutant.dropCalls(PINS, _ -> true, "retain").empty(PINS, "unpin").dropCalls(PINS, "close"::equals, "release");
+    private static Mutant settlingWithoutWaitingForPins(Mutant mutant) {
+        return mutant.dropCalls(PINS, _ -> true, "retain")
+                .empty(PINS, "unpin")
+                .dropCalls(PINS, "close"::equals, "release");
     }
 
     @Test
     void rule1AVerdictThatReleasesBlocksLetsAPipeWriteLate() {
-        settleWithoutWaitingForPins();
+        settlingWithoutWaitingForPins(mutant);
         fails(TCP, "read.endless-drain-is-quarantined-until-proof", Violation.LATE_WRITE, "destination's slices");
     }
 
@@ -63,10 +65,13 @@ class NegativeControlsTest {
         fails(TCP, "read.success-stays-a-success", Violation.CHANGED_VERDICT, "became");
     }
 
+    static Mutant landingEndedCopies(Mutant mutant) {
+        return settlingWithoutWaitingForPins(mutant).empty(PINS, "live").empty(PINS, "pin");
+    }
+
     @Test
     void rule2APipeThatLandsTheBytesOfAnEndedCopyWritesLate() {
-        settleWithoutWaitingForPins();
-        mutant.empty(PINS, "live").empty(PINS, "pin");
+        landingEndedCopies(mutant);
         fails(TCP, "read.destination-cancels.mid-copy", Violation.LATE_WRITE, "destination's slices");
     }
 

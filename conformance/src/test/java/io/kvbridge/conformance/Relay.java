@@ -1,9 +1,11 @@
 package io.kvbridge.conformance;
 
+import java.io.ByteArrayOutputStream;
 import java.io.IOException;
 import java.net.InetAddress;
 import java.net.ServerSocket;
 import java.net.Socket;
+import java.nio.charset.StandardCharsets;
 import java.util.List;
 import java.util.concurrent.CompletableFuture;
 import java.util.concurrent.CopyOnWriteArrayList;
@@ -24,6 +26,12 @@ final class Relay implements AutoCloseable {
     /** The connections so far, in the order in which they were dialled. */
     List<Connection> connections() {
         return List.copyOf(connections);
+    }
+
+    static int freePort() throws IOException {
+        try (ServerSocket socket = new ServerSocket(0, 0, InetAddress.ofLiteral("127.0.0.1"))) {
+            return socket.getLocalPort();
+        }
     }
 
     void forwardTo(int port) {
@@ -56,6 +64,7 @@ final class Relay implements AutoCloseable {
         private final Socket listener;
         private volatile CompletableFuture<Boolean> flowing = CompletableFuture.completedFuture(true);
         private volatile boolean heldBytesBack;
+        private final List<ByteArrayOutputStream> firstBytes = new CopyOnWriteArrayList<>();
 
         private Connection(Socket dialer, Socket listener) throws IOException {
             this.dialer = dialer;
@@ -76,11 +85,20 @@ final class Relay implements AutoCloseable {
             return heldBytesBack;
         }
 
+        /** Whether the text was in the first megabyte, either way. */
+        boolean carried(String text) {
+            return firstBytes.stream()
+                    .anyMatch(seen -> seen.toString(StandardCharsets.ISO_8859_1).contains(text));
+        }
+
         private void forward(Socket from, Socket to) {
+            var seen = new ByteArrayOutputStream();
+            firstBytes.add(seen);
             byte[] bytes = new byte[32 << 10];
             try (from;
                     to) {
                 for (int count = 0; count >= 0; ) {
+                    seen.write(bytes, 0, seen.size() < 1 << 20 ? count : 0);
                     to.getOutputStream().write(bytes, 0, count);
                     count = from.getInputStream().read(bytes);
                     if (!flowing.isDone()) {

@@ -6,8 +6,6 @@ import static org.junit.jupiter.api.Assertions.assertTrue;
 import io.kvbridge.Reason;
 import io.kvbridge.Settings;
 import java.io.IOException;
-import java.net.InetAddress;
-import java.net.ServerSocket;
 import java.time.Duration;
 import java.util.List;
 import org.junit.jupiter.params.ParameterizedTest;
@@ -22,7 +20,7 @@ class StalledConnectionTest {
     @ParameterizedTest
     @CsvSource({"READ, 4096, 1, 2", "PUSH, 4096, 1, 2", "READ, 16777216, 2, 4", "PUSH, 16777216, 2, 4"})
     void theyAreReplaced(Mode mode, int bytes, int firstStalled, int afterLastStalled) throws IOException {
-        int port = freePort();
+        int port = Relay.freePort();
         try (Relay relay = new Relay();
                 InProcessPair pair =
                         new InProcessPair(mode, TCP.listen("127.0.0.1:" + port).advertise(relay.address()), TCP)) {
@@ -56,11 +54,5 @@ class StalledConnectionTest {
             }
             return reason == Reason.NONE;
         }));
-    }
-
-    private static int freePort() throws IOException {
-        try (ServerSocket socket = new ServerSocket(0, 0, InetAddress.ofLiteral("127.0.0.1"))) {
-            return socket.getLocalPort();
-        }
     }
 }

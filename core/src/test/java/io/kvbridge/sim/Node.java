@@ -87,7 +87,8 @@ final class Node implements Platform {
         if (world.conditions.hasPuller) {
             providers.add(new SimPuller(this));
         }
-        BridgeImpl started = new BridgeImpl(setup, new Tuning(setup.options, List.of()), this, providers, address);
+        BridgeImpl started =
+                new BridgeImpl(setup, new Tuning(setup.options, List.of()), this, providers, address, null);
         bridge = started;
         newConnection = started::accept;
         world.nodes.add(this);

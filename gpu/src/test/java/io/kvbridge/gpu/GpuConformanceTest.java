@@ -16,7 +16,7 @@ import org.junit.jupiter.params.Parameter;
 import org.junit.jupiter.params.ParameterizedClass;
 import org.junit.jupiter.params.provider.ValueSource;
 
-/** Two cases on each of the four ways; with {@code -Dgpu.all-cases=true}, every case. */
+/** Two cases on each of the five ways; with {@code -Dgpu.all-cases=true}, every case. */
 @ParameterizedClass(name = "{0} (simulated)")
 @ValueSource(strings = {"cuda", "level-zero"})
 class GpuConformanceTest {
@@ -62,6 +62,11 @@ class GpuConformanceTest {
     @TestFactory
     Stream<DynamicTest> hostToGpu() {
         return cases(Subject.of("tcp").destination(gpu(0)).expectPath("staged"));
+    }
+
+    @TestFactory
+    Stream<DynamicTest> aGpuReadsASharedPool() {
+        return cases(Subject.of("local/shared").destination(gpu(0)));
     }
 
     private Side gpu(int index) {

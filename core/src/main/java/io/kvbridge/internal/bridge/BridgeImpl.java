@@ -22,6 +22,7 @@ import io.kvbridge.internal.holder.RequestOp;
 import io.kvbridge.internal.holder.TransferOp;
 import io.kvbridge.internal.io.Connection;
 import io.kvbridge.internal.io.Platform;
+import io.kvbridge.internal.io.TlsContext;
 import io.kvbridge.internal.local.ForeignRead;
 import io.kvbridge.internal.local.LocalCopy;
 import io.kvbridge.internal.lock.Monitor;
@@ -99,7 +100,8 @@ public final class BridgeImpl implements Bridge, ForeignReads {
             Tuning tuning,
             Platform platform,
             List<TransportProvider> installed,
-            @Nullable Address address) {
+            @Nullable Address address,
+            @Nullable TlsContext tls) {
         this.address = address;
         this.tuning = tuning;
         monitor = platform.monitor();
@@ -110,7 +112,14 @@ public final class BridgeImpl implements Bridge, ForeignReads {
         pools = new Pools(operations, platform.workers(), platform.host(), platform.random(), tuning);
         paths = new InstalledPaths(monitor, platform.workers(), settings, Startup.allowed(settings, installed));
         LinkServices links = new LinkServices(
-                platform, new Handshake.Key(settings.secret), settings, tuning, pools, paths, BridgeImpl::newRoute);
+                platform,
+                new Handshake.Key(settings.secret),
+                tls,
+                settings,
+                tuning,
+                pools,
+                paths,
+                BridgeImpl::newRoute);
         grants = new Grants(operations, address, platform.random());
         services = new Services(settings.handler);
         accepted = new AcceptedLinks(links, operations, grants, services);

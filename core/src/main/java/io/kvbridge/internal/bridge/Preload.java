@@ -24,6 +24,8 @@ final class Preload {
             "internal.holder.LinkEnd",
             "internal.holder.PathChooser",
             "internal.io.Connection$State",
+            "internal.io.PemFiles",
+            "internal.io.TlsLine$1",
             "internal.lock.Log",
             "internal.memory.LeaseImpl",
             "internal.memory.Region",

@@ -1,6 +1,7 @@
 package io.kvbridge.internal.bridge;
 
 import io.kvbridge.Bridge;
+import io.kvbridge.internal.io.TlsContext;
 import io.kvbridge.internal.libc.Libc;
 import io.kvbridge.internal.net.NioPlatform;
 import io.kvbridge.internal.value.Address;
@@ -40,6 +41,7 @@ public final class Startup {
         if (listen == null && settings.advertise != null) {
             throw new IllegalArgumentException("a bridge that advertises an address must also listen");
         }
+        TlsContext tls = TlsSetup.of(settings);
         Libc.link();
         Preload.run();
         ServerSocketChannel server = listen == null ? null : bind(listen, settings);
@@ -48,7 +50,7 @@ public final class Startup {
             Address address = listen == null || server == null ? null : advertised(listen, settings.advertise, server);
             boolean sharesMemory = allowed(settings, installed).stream().anyMatch(TransportProvider::readsSharedMemory);
             platform = NioPlatform.start(tuning, sharesMemory, settings.callbacks);
-            BridgeImpl bridge = new BridgeImpl(settings, tuning, platform, installed, address);
+            BridgeImpl bridge = new BridgeImpl(settings, tuning, platform, installed, address, tls);
             if (server != null) {
                 platform.listen(server, bridge::accept);
             }
@@ -81,7 +83,7 @@ public final class Startup {
 
     static List<TransportProvider> allowed(SettingsImpl settings, List<TransportProvider> installed) {
         return installed.stream()
-                .filter(provider -> settings.paths.allows(provider.path()))
+                .filter(provider -> settings.allows(provider.path()))
                 .toList();
     }
 

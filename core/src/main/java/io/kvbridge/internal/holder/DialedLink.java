@@ -42,7 +42,7 @@ final class DialedLink extends Link {
         this.owner = owner;
         peer = owner.toString();
         chooser = new PathChooser(this);
-        control = services.newConnection(this);
+        control = newConnection(this);
         control.send(new LinkFrame.Hello(windowBytes(), Capability.ALL));
         monitor.afterwards(() -> services.platform().dial(owner, control));
     }
@@ -146,8 +146,8 @@ final class DialedLink extends Link {
     }
 
     @Override
-    public boolean isHolder() {
-        return true;
+    protected String ownerHost() {
+        return owner.host();
     }
 
     @Override

@@ -52,7 +52,7 @@ final class LinkEnd implements Connection.Handler {
         unfinished.add(this);
         answered = false;
         saidStopped = link.readsHaveStopped();
-        Connection fresh = link.services.newConnection(this);
+        Connection fresh = link.newConnection(this);
         connection = fresh;
         fresh.send(new LinkFrame.End(link.token(), ownerIncarnation, saidStopped));
         link.monitor.afterwards(

@@ -49,6 +49,7 @@ public final class Buffers implements AutoCloseable {
         final MemorySegment memory;
         final ByteBuffer tail;
         private final ByteBuffer head;
+        private @Nullable ByteBuffer scratch;
         private @Nullable Buffer nextFree;
 
         private Buffer(MemorySegment memory) {
@@ -59,6 +60,14 @@ public final class Buffers implements AutoCloseable {
 
         ByteBuffer head() {
             return head.limit(tail.position());
+        }
+
+        /** An empty buffer on the heap, which goes with this one. Every caller must ask for the same size. */
+        ByteBuffer scratch(int scratchBytes) {
+            if (scratch == null) {
+                scratch = ByteBuffer.allocate(scratchBytes);
+            }
+            return scratch.clear();
         }
 
         boolean isEmpty() {

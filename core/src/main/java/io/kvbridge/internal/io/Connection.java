@@ -7,6 +7,7 @@ import io.kvbridge.internal.lock.Retries;
 import io.kvbridge.internal.value.Result;
 import io.kvbridge.internal.wire.Frame;
 import io.kvbridge.internal.wire.Handshake;
+import io.kvbridge.spi.Line;
 import io.kvbridge.spi.Pipe;
 import java.io.IOException;
 import java.net.ProtocolException;
@@ -58,7 +59,8 @@ public final class Connection {
     private final Platform platform;
     private final Monitor monitor;
     private final Handshake.Key key;
-    private final boolean dialer;
+    private final @Nullable TlsContext tlsContext;
+    private final @Nullable String dialledHost;
     private final Outbox outbox = new Outbox();
     private final Inbound inbound;
     private final Outbound outbound;
@@ -75,6 +77,7 @@ public final class Connection {
     private Handler handler;
     private volatile State state = State.DIALING;
     private volatile @Nullable Socket socket;
+    private volatile @Nullable TlsLine tls;
     private volatile @Nullable Payload payload;
     private volatile boolean bulk;
     private volatile boolean flushQueued;
@@ -86,10 +89,17 @@ public final class Connection {
     private @Nullable Pipe readPipe;
     private @Nullable Pipe ownedPipe;
 
-    public Connection(Platform platform, Handshake.Key key, boolean dialer, Handler handler) {
+    /** {@code dialledHost} is what the peer's certificate must name. It is null for an accepted connection. */
+    public Connection(
+            Platform platform,
+            Handshake.Key key,
+            @Nullable TlsContext tlsContext,
+            @Nullable String dialledHost,
+            Handler handler) {
         this.platform = platform;
         this.key = key;
-        this.dialer = dialer;
+        this.tlsContext = tlsContext;
+        this.dialledHost = dialledHost;
         this.handler = handler;
         monitor = platform.monitor();
         inbound = new Inbound(this, monitor);
@@ -120,6 +130,11 @@ public final class Connection {
 
     public Socket socket() {
         return Objects.requireNonNull(socket);
+    }
+
+    /** What carries the connection's bytes: its socket, or TLS over that. */
+    public Line line() {
+        return tls != null ? tls : socket();
     }
 
     /** The other end, for messages. */
@@ -217,7 +232,7 @@ public final class Connection {
             return;
         }
         flush();
-        if (hasWork() || outbound.blocked()) {
+        if (hasWork() || outbound.blocked() || lineBlocked()) {
             pokeNow();
         }
     }
@@ -226,10 +241,13 @@ public final class Connection {
     public boolean service(boolean lineReadable) {
         boolean moved = false;
         try {
+            TlsLine secured = tls;
+            boolean readable = lineReadable || (secured != null && secured.readable());
+            moved = secured != null && !isClosed() && secured.flush();
             if (state == State.GREETING) {
-                moved = greet(lineReadable);
+                moved |= greet(readable);
             } else if (state == State.OPEN) {
-                moved = inbound.step(Objects.requireNonNull(readPipe), lineReadable);
+                moved |= inbound.step(Objects.requireNonNull(readPipe), readable);
             }
             for (LoopWork work; state == State.OPEN && (work = loopWork.poll()) != null; ) {
                 work.run();
@@ -245,10 +263,16 @@ public final class Connection {
     }
 
     private boolean greet(boolean readable) throws IOException {
+        if (tlsContext != null && tls == null) {
+            tls = new TlsLine(socket(), tlsContext, dialledHost, platform.workers());
+        }
+        if (tls != null && !tls.handshake()) {
+            return false;
+        }
         if (greeting == null) {
-            readPipe = new LinePipe(socket());
+            readPipe = new LinePipe(line());
             outbound.use(readPipe);
-            greeting = new Greeting(key, dialer, platform.random(), readPipe);
+            greeting = new Greeting(key, dialledHost != null, platform.random(), readPipe);
         }
         boolean moved = greeting.step(readable);
         Result refusal = greeting.refusal();
@@ -341,8 +365,12 @@ public final class Connection {
             return closeCause;
         }
         Throwable thrown = Objects.requireNonNull(failure);
-        return Result.failure(
-                thrown instanceof ProtocolException ? Reason.INCOMPATIBLE : Reason.PEER_LOST, Result.describe(thrown));
+        Reason reason = switch (thrown) {
+            case TlsRefusal _ -> Reason.UNAUTHENTICATED;
+            case ProtocolException _ -> Reason.INCOMPATIBLE;
+            default -> Reason.PEER_LOST;
+        };
+        return Result.failure(reason, Result.describe(thrown));
     }
 
     /** The caller has taken the writer's place, and keeps it for ever. */
@@ -358,6 +386,9 @@ public final class Connection {
         if (ownedPipe != null) {
             ownedPipe.close();
             ownedPipe = null;
+        }
+        if (tls != null) {
+            tls.close();
         }
         try {
             socket().close();
@@ -384,7 +415,13 @@ public final class Connection {
         }
         return now == State.CLOSED
                 || now == State.CLOSING
-                || (now == State.OPEN && !outbound.blocked() && outbound.pending());
+                || (now == State.OPEN && !outbound.blocked() && outbound.pending())
+                || (tls != null && tls.readable() && !inbound.stalled());
+    }
+
+    /** Whether TLS holds bytes that the socket would not take. */
+    public boolean lineBlocked() {
+        return tls != null && tls.blocked();
     }
 
     /** For the loop: whether it has bytes to write that the pipe would not take. */
@@ -396,7 +433,7 @@ public final class Connection {
     public boolean wantsRead() {
         return state == State.OPEN
                 ? !inbound.stalled()
-                : state == State.GREETING && (greeting == null || greeting.wantsRead());
+                : state == State.GREETING && (greeting == null ? tls == null || !tls.working() : greeting.wantsRead());
     }
 
     /** For the loop. */

@@ -133,7 +133,7 @@ final class NioSocket implements Socket, Watched {
             loop.poll(this);
         }
         if (key != null && key.isValid() && channel().isConnected()) {
-            int write = blocked && doorbell == null ? SelectionKey.OP_WRITE : 0;
+            int write = (blocked && doorbell == null) || connection.lineBlocked() ? SelectionKey.OP_WRITE : 0;
             // A doorbell rings for room to write too, even while nothing may be read.
             int read = wantsRead || (blocked && doorbell != null) ? SelectionKey.OP_READ : 0;
             key.interestOps(read | write);

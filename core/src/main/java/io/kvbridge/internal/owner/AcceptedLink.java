@@ -238,8 +238,8 @@ final class AcceptedLink extends Link {
     }
 
     @Override
-    public boolean isHolder() {
-        return false;
+    protected @Nullable String ownerHost() {
+        return null;
     }
 
     @Override

@@ -33,7 +33,7 @@ public final class PendingHandshakes implements Connection.Handler {
 
     /** The connection for a socket that has just been accepted. Call it without the lock. */
     public Connection accept() {
-        Connection connection = new Connection(services.platform(), services.key(), false, this);
+        Connection connection = services.newConnection(null, this);
         monitor.runNow(() -> watch(connection));
         return connection;
     }

@@ -25,6 +25,7 @@ import org.jspecify.annotations.Nullable;
  */
 public abstract class Attempt extends Fate<Result> implements Staging.Taker {
     public static final String STAGED = "staged";
+    static final String TLS_SUFFIX = "+tls";
     private static final String PACKED = "packed";
 
     /** Enough for the legs of one copy to overlap, and few enough for several copies to share the staging. */
@@ -66,7 +67,7 @@ public abstract class Attempt extends Fate<Result> implements Staging.Taker {
         region = spec.region;
         runs = spec.runs;
         bytes = runs.bytes();
-        path = route.path.name;
+        path = route.path.label;
     }
 
     /** Does what can be done now. It is called again whenever that may have changed. */
@@ -148,7 +149,8 @@ public abstract class Attempt extends Fate<Result> implements Staging.Taker {
 
     public final void tag(String how) {
         if (!how.isEmpty() && !(path + "+").contains("+" + how + "+")) {
-            path += "+" + how;
+            // Scripts look for the mark of TLS at the end.
+            path = path.endsWith(TLS_SUFFIX) ? path.replace(TLS_SUFFIX, "+" + how + TLS_SUFFIX) : path + "+" + how;
         }
     }
 

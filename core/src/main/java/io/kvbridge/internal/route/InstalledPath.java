@@ -16,6 +16,10 @@ public final class InstalledPath {
     public final TransportProvider provider;
     public final String name;
     public final int index;
+
+    /** How an outcome names it, before any other tag is added. */
+    final String label;
+
     private final InstalledPaths paths;
     private final List<Runnable> waiting = new ArrayList<>();
     private @Nullable Transport transport;
@@ -27,6 +31,7 @@ public final class InstalledPath {
         this.provider = provider;
         this.index = index;
         name = provider.path();
+        label = paths.settings.encrypts(name) ? name + Attempt.TLS_SUFFIX : name;
     }
 
     public @Nullable Transport transport() {

@@ -56,8 +56,18 @@ public abstract class Link implements Connection.Handler {
 
     public abstract Connection control();
 
+    /** The host that this side dialled; null on the owner's side. */
+    protected abstract @Nullable String ownerHost();
+
     /** Whether this side dialled. */
-    public abstract boolean isHolder();
+    public final boolean isHolder() {
+        return ownerHost() != null;
+    }
+
+    /** For the holder: another connection to the owner, yet to be dialled. */
+    public final Connection newConnection(Connection.Handler handler) {
+        return services.newConnection(ownerHost(), handler);
+    }
 
     /** What another connection shows in order to name this link. */
     public abstract long token();

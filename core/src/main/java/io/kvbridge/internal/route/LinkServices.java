@@ -3,17 +3,20 @@ package io.kvbridge.internal.route;
 import io.kvbridge.Reason;
 import io.kvbridge.internal.io.Connection;
 import io.kvbridge.internal.io.Platform;
+import io.kvbridge.internal.io.TlsContext;
 import io.kvbridge.internal.memory.Pools;
 import io.kvbridge.internal.value.Result;
 import io.kvbridge.internal.value.SettingsImpl;
 import io.kvbridge.internal.value.Tuning;
 import io.kvbridge.internal.wire.Handshake;
 import io.kvbridge.spi.Transport;
+import org.jspecify.annotations.Nullable;
 
 /** What a bridge gives each of its links. */
 public record LinkServices(
         Platform platform,
         Handshake.Key key,
+        @Nullable TlsContext tls,
         SettingsImpl settings,
         Tuning tuning,
         Pools pools,
@@ -25,9 +28,9 @@ public record LinkServices(
         Route create(Link link, InstalledPath path, Transport transport, boolean holderReads);
     }
 
-    /** A connection that is yet to be dialled. */
-    public Connection newConnection(Connection.Handler handler) {
-        return new Connection(platform, key, true, handler);
+    /** A connection that is yet to be dialled, to the owner on this host; or else one that has been accepted. */
+    public Connection newConnection(@Nullable String ownerHost, Connection.Handler handler) {
+        return new Connection(platform, key, tls, ownerHost, handler);
     }
 
     public Result tooManyPeers() {

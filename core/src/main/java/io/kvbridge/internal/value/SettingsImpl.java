@@ -4,6 +4,7 @@ import io.kvbridge.Settings;
 import io.kvbridge.spi.Instrumented;
 import io.kvbridge.spi.Transport;
 import java.net.InetAddress;
+import java.nio.file.Path;
 import java.time.Duration;
 import java.util.HashMap;
 import java.util.Locale;
@@ -12,17 +13,22 @@ import java.util.Objects;
 import java.util.concurrent.Executor;
 import java.util.function.Consumer;
 import java.util.function.Function;
+import java.util.function.Supplier;
 import java.util.function.UnaryOperator;
+import javax.net.ssl.SSLContext;
 import org.jspecify.annotations.Nullable;
 
 /** What {@link Settings} hold. A field changes only on a fresh copy, before that is handed out. */
 public final class SettingsImpl implements Settings, Instrumented, Cloneable {
     public static final SettingsImpl DEFAULTS = new SettingsImpl();
 
+    private static final String ENCRYPTABLE_PATH = "tcp";
+
     public @Nullable Address listen;
     public @Nullable Address advertise;
     public @Nullable String secret;
     public boolean secretWaived;
+    public @Nullable Supplier<SSLContext> tlsContexts;
     public PathFilter paths = PathFilter.ANY;
     public long graceNanos = Duration.ofSeconds(1).toNanos();
     public long drainNanos = Duration.ofSeconds(5).toNanos();
@@ -73,6 +79,33 @@ public final class SettingsImpl implements Settings, Instrumented, Cloneable {
     @Override
     public SettingsImpl withoutSecret() {
         return with(copy -> copy.secretWaived = true);
+    }
+
+    @Override
+    public SettingsImpl tls(Path certificate, Path key, Path authorities) {
+        return option(Tuning.TLS_CERT, certificate.toString())
+                .option(Tuning.TLS_KEY, key.toString())
+                .option(Tuning.TLS_CA, authorities.toString());
+    }
+
+    @Override
+    public SettingsImpl tls(Supplier<SSLContext> current) {
+        return with(copy -> copy.tlsContexts = Objects.requireNonNull(current));
+    }
+
+    public boolean usesTls() {
+        return tlsContexts != null || options.keySet().stream().anyMatch(name -> name.startsWith("tls."));
+    }
+
+    /** With TLS, a path whose bytes would leave the host in the clear must have been named. */
+    public boolean allows(String path) {
+        boolean confidential = path.equals(ENCRYPTABLE_PATH) || path.startsWith("local/");
+        return paths.allows(path) && (confidential || !usesTls() || !paths.equals(PathFilter.ANY));
+    }
+
+    /** Whether TLS carries this path's bytes. */
+    public boolean encrypts(String path) {
+        return usesTls() && path.equals(ENCRYPTABLE_PATH);
     }
 
     @Override

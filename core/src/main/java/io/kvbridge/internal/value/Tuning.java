@@ -1,6 +1,7 @@
 package io.kvbridge.internal.value;
 
 import java.util.Collection;
+import java.util.List;
 import java.util.Map;
 import java.util.Set;
 import java.util.TreeSet;
@@ -8,6 +9,11 @@ import java.util.concurrent.TimeUnit;
 
 /** The core's options, parsed and checked. {@code docs/settings.md} says what each does. */
 public final class Tuning {
+    public static final String TLS_CERT = "tls.cert";
+    public static final String TLS_KEY = "tls.key";
+    public static final String TLS_CA = "tls.ca";
+    public static final String TLS_NAME = "tls.name";
+
     public final int windowBytes;
     public final int stagingWindows;
     public final int ioThreads;
@@ -47,6 +53,7 @@ public final class Tuning {
         maxPeers = (int) number("max-peers", 4096, 1, 1 << 20);
         maxRetries = (int) number("max-retries", 8, 0, 1000);
         quarantineUnstoppedReaders = flag("quarantine-unstopped-readers");
+        known.addAll(List.of(TLS_CERT, TLS_KEY, TLS_CA, TLS_NAME));
         known.addAll(transportOptions);
         for (String name : options.keySet()) {
             if (!known.contains(name)) {

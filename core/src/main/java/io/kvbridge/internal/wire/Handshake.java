@@ -26,6 +26,10 @@ public final class Handshake {
     public static final int VERSION = 1;
 
     private static final int MAGIC = 0x4B564252;
+    // How those two kinds of TLS record begin.
+    private static final short TLS_ALERT = 0x1503;
+    private static final short TLS_HANDSHAKE = 0x1603;
+
     private static final int PREAMBLE_BYTES = Integer.BYTES + Short.BYTES;
     private static final int HELLO_BYTES = PREAMBLE_BYTES + 1 + 32;
     private static final int PROOF_BYTES = 32;
@@ -74,6 +78,11 @@ public final class Handshake {
         send.accept(ByteBuffer.wrap(ownHello));
     }
 
+    /** Whether the bytes at this index begin a hello. */
+    public static boolean startsAt(ByteBuffer bytes, int index) {
+        return bytes.getInt(index) == MAGIC;
+    }
+
     public boolean done() {
         return awaiting == Awaiting.NOTHING;
     }
@@ -95,7 +104,12 @@ public final class Handshake {
     }
 
     private @Nullable Result checkPreamble() {
-        if (expected.getInt(0) != MAGIC) {
+        if (expected.getShort(0) == TLS_HANDSHAKE || expected.getShort(0) == TLS_ALERT) {
+            return Result.failure(
+                    Reason.UNAUTHENTICATED,
+                    "the peer uses TLS, but this side does not; give both certificates, or neither");
+        }
+        if (!startsAt(expected, 0)) {
             return Result.failure(Reason.INCOMPATIBLE, "the peer does not speak kvbridge's protocol");
         }
         int version = Short.toUnsignedInt(expected.getShort(Integer.BYTES));

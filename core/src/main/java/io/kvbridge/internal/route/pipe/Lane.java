@@ -39,7 +39,7 @@ final class Lane implements Connection.Handler {
         this.bulk = bulk;
         link = route.link;
         payload = new LanePayload(route, route.queueFor(bulk));
-        connection = accepted == null ? link.services.newConnection(this) : accepted;
+        connection = accepted == null ? link.newConnection(this) : accepted;
     }
 
     static Lane dial(PipeRoute route, boolean bulk) {
@@ -74,7 +74,7 @@ final class Lane implements Connection.Handler {
     }
 
     private Pipe open() throws IOException {
-        Pipe opened = route.transport.open(connection.socket(), link.isHolder(), bulk);
+        Pipe opened = route.transport.open(connection.line(), link.isHolder(), bulk);
         connection.own(opened);
         pipe = opened;
         return opened;
