@@ -11,7 +11,12 @@ open module io.kvbridge.cli {
     requires io.kvbridge.conformance;
     requires io.kvbridge.hwprofiles;
     requires io.kvbridge.kv;
+    requires io.kvbridge.micrometer;
+    requires io.kvbridge.store;
+    requires jdk.httpserver;
     requires jdk.management;
+    requires micrometer.core;
+    requires micrometer.registry.prometheus;
     requires org.slf4j;
     requires tools.jackson.databind;
 

@@ -27,6 +27,7 @@ import picocli.CommandLine.UnmatchedArgumentException;
             HandoffCommand.class,
             BenchCommand.class,
             ServeCommand.class,
+            StoreCommand.class,
             PlanCommand.class,
             DoctorCommand.class,
             QualifyCommand.class,
@@ -39,7 +40,8 @@ import picocli.CommandLine.UnmatchedArgumentException;
         footerHeading = "%nExamples:%n",
         footer = {
             "  kvbridge handoff              hand a built-in workload to a second process",
-            "  kvbridge doctor               see which transports and devices work here",
+            "  kvbridge store replay        run a prefix store, and see how often it hits",
+            "  kvbridge doctor                 see which transports and devices work here",
             "  kvbridge bench --help         the options and examples of one command"
         },
         exitCodeListHeading = "%nExit codes:%n",
@@ -86,10 +88,13 @@ public final class Main {
 
     private static int execute(CommandLine line, String[] arguments) {
         CommandLine.ParseResult parsed = line.parseArgs(arguments);
-        if (!parsed.hasSubcommand() && !parsed.isUsageHelpRequested() && !parsed.isVersionHelpRequested()) {
+        CommandLine last = parsed.asCommandLineList().getLast();
+        boolean wantsHelp = parsed.asCommandLineList().stream()
+                .anyMatch(c -> c.isUsageHelpRequested() || c.isVersionHelpRequested());
+        if (!last.getSubcommands().isEmpty() && !wantsHelp) {
             throw new ParameterException(
-                    line,
-                    "name a command: " + String.join(", ", line.getSubcommands().keySet()));
+                    last,
+                    "name a command: " + String.join(", ", last.getSubcommands().keySet()));
         }
         if (parsed.asCommandLineList().stream().anyMatch(c -> c.getParseResult().hasMatchedOption("--verbose"))) {
             Logging.showEverything();

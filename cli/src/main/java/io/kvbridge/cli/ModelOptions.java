@@ -34,6 +34,10 @@ final class ModelOptions {
         }
     }
 
+    boolean named() {
+        return path != null || !cacheType.equals("auto");
+    }
+
     String cacheType() {
         return cacheType;
     }

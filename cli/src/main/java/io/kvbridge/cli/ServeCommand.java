@@ -1,9 +1,7 @@
 package io.kvbridge.cli;
 
-import io.kvbridge.Settings;
 import io.kvbridge.cli.bench.BenchJob;
 import io.kvbridge.cli.console.ByteSize;
-import io.kvbridge.cli.console.Failure;
 import io.kvbridge.cli.console.Output;
 import io.kvbridge.cli.console.Table;
 import io.kvbridge.cli.handoff.HandoffJob;
@@ -14,7 +12,6 @@ import io.kvbridge.cli.peer.SecondProcess;
 import io.kvbridge.cli.peer.Server;
 import java.util.Map;
 import java.util.Objects;
-import java.util.Optional;
 import java.util.concurrent.Callable;
 import java.util.concurrent.CountDownLatch;
 import org.jspecify.annotations.Nullable;
@@ -37,19 +34,8 @@ final class ServeCommand implements Callable<Integer> {
     static final Map<String, Class<? extends Job>> JOBS =
             Map.of(BenchJob.KIND, BenchJob.class, HandoffJob.KIND, HandoffJob.class);
 
-    @Option(
-            names = "--listen",
-            paramLabel = "ADDRESS",
-            description = "HOST:PORT or [IPV6]:PORT; port 0 picks one (default: 127.0.0.1:7400).")
-    private String listen = "127.0.0.1:7400";
-
-    @Option(
-            names = "--advertise",
-            paramLabel = "ADDRESS",
-            description =
-                    "The address at which clients reach this server (default: --listen, with the host's name for a"
-                            + " wildcard). Port 0 stands for the listening port.")
-    private @Nullable String advertise;
+    @Mixin
+    private ListenOptions listening = new ListenOptions("127.0.0.1:7400");
 
     @Option(
             names = "--max-bytes",
@@ -57,11 +43,6 @@ final class ServeCommand implements Callable<Integer> {
             converter = ByteSize.class,
             description = "The most memory that all clients together may hold (default: half of this machine's).")
     private @Nullable Long maxBytes;
-
-    @Option(
-            names = "--no-secret",
-            description = "Listen beyond loopback with no secret: whoever reaches the port is a client.")
-    private boolean noSecret;
 
     @Option(names = SECOND_PROCESS, hidden = true)
     private boolean secondProcess;
@@ -91,32 +72,6 @@ final class ServeCommand implements Callable<Integer> {
     }
 
     private Server listen(long limit) {
-        Settings settings = settings();
-        try {
-            return new Server(settings, JOBS, new MemoryBudget(limit));
-        } catch (Failure e) {
-            // The library's message cannot name the command's variable and option, so add them.
-            throw e.getMessage().contains("needs a shared secret")
-                    ? Failure.usage(e.getMessage() + "; set " + BridgeOptions.SECRET_VARIABLE + ", or give --no-secret")
-                    : e;
-        }
-    }
-
-    private Settings settings() {
-        Optional<String> secret = BridgeOptions.secret();
-        Failure.require(
-                !noSecret || secret.isEmpty(),
-                "--no-secret contradicts " + BridgeOptions.SECRET_VARIABLE + ", which is set");
-        try {
-            Settings settings = bridge.settings().listen(listen);
-            if (advertise != null) {
-                settings = settings.advertise(advertise);
-            }
-            return noSecret
-                    ? settings.withoutSecret()
-                    : secret.map(settings::secret).orElse(settings);
-        } catch (IllegalArgumentException e) {
-            throw Failure.usage(String.valueOf(e.getMessage()));
-        }
+        return listening.start(bridge.settings(), settings -> new Server(settings, JOBS, new MemoryBudget(limit)));
     }
 }

@@ -35,7 +35,7 @@ public record BenchJob(Placement placement, boolean writes, int blocks, long blo
         return new BenchJob(other, writes, blocks, blockBytes, poolBytes, seed);
     }
 
-    int slots() {
+    public int slots() {
         return (int) Math.min(poolBytes / blockBytes, MAX_SLOTS);
     }
 

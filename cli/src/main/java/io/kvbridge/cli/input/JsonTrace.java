@@ -2,6 +2,7 @@ package io.kvbridge.cli.input;
 
 import java.io.IOException;
 import java.io.InputStream;
+import java.util.stream.LongStream;
 import tools.jackson.core.JacksonException;
 import tools.jackson.core.JsonParser;
 import tools.jackson.core.JsonToken;
@@ -13,9 +14,14 @@ import tools.jackson.core.exc.StreamConstraintsException;
 import tools.jackson.core.json.JsonFactory;
 import tools.jackson.core.json.JsonReadFeature;
 
-/** Reads a trace of JSON lines, or one JSON array. Other fields are skipped unread, so a line may have any length. */
+/**
+ * Reads a trace of JSON lines, or one JSON array. Other fields are skipped unread, so a line may have any
+ * length.
+ */
 final class JsonTrace {
     private static final String FIELD = "input_length";
+    private static final String IDS = "hash_ids";
+    private static final int MAX_IDS = 1 << 20;
 
     private static final JsonFactory JSON = JsonFactory.builder()
             .streamReadConstraints(
@@ -51,7 +57,7 @@ final class JsonTrace {
             parser.nextToken();
         }
         while (parser.hasCurrentToken() && !parser.hasToken(JsonToken.END_ARRAY)) {
-            rows.add(inputLength(parser));
+            readRow(parser, rows);
             if (!rows.wantsMore()) {
                 return;
             }
@@ -66,15 +72,23 @@ final class JsonTrace {
         return "line " + parser.currentLocation().getLineNr();
     }
 
-    private static int inputLength(JsonParser parser) {
+    private static void readRow(JsonParser parser, TraceRows rows) {
         int line = parser.currentTokenLocation().getLineNr();
         if (!parser.hasToken(JsonToken.START_OBJECT)) {
             throw new IllegalArgumentException(
                     "line " + line + " is not a JSON object; each request is one, such as {\"" + FIELD + "\": 4096}");
         }
         int tokens = -1;
+        long[] ids = null;
         for (String name = parser.nextName(); name != null; name = parser.nextName()) {
             JsonToken value = parser.nextToken();
+            if (rows.wantsHashIds && name.equalsIgnoreCase(IDS)) {
+                if (ids != null) {
+                    throw new IllegalArgumentException("line " + line + " has " + IDS + " twice");
+                }
+                ids = hashIds(parser, line);
+                continue;
+            }
             if (!name.equalsIgnoreCase(FIELD)) {
                 parser.skipChildren();
                 continue;
@@ -90,9 +104,32 @@ final class JsonTrace {
             }
             tokens = (int) number;
         }
-        if (tokens < 0) {
-            throw new IllegalArgumentException("line " + line + " has no " + FIELD);
+        if (tokens < 0 || (rows.wantsHashIds && ids == null)) {
+            throw new IllegalArgumentException("line " + line + " has no " + (tokens < 0 ? FIELD : IDS));
         }
-        return tokens;
+        if (ids == null) {
+            rows.add(tokens);
+        } else {
+            rows.add(tokens, ids);
+        }
+    }
+
+    /** Ids may be signed or unsigned 64-bit hashes. */
+    private static long[] hashIds(JsonParser parser, int line) {
+        LongStream.Builder ids = LongStream.builder();
+        boolean list = parser.hasToken(JsonToken.START_ARRAY);
+        for (int count = 0;
+                list
+                        && count < MAX_IDS
+                        && parser.nextToken() == JsonToken.VALUE_NUMBER_INT
+                        && parser.getBigIntegerValue().bitLength() <= Long.SIZE;
+                count++) {
+            ids.add(parser.getBigIntegerValue().longValue());
+        }
+        if (!parser.hasToken(JsonToken.END_ARRAY)) {
+            throw new IllegalArgumentException("line " + line + " needs " + IDS + " to be a list of fewer than "
+                    + MAX_IDS + " whole numbers of up to 64 bits");
+        }
+        return ids.build().toArray();
     }
 }

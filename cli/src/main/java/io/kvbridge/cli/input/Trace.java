@@ -29,10 +29,12 @@ public final class Trace {
     };
 
     private final int[] lengths;
+    private final List<long[]> hashIds;
     private final long skippedRows;
 
-    Trace(int[] lengths, long skippedRows) {
+    Trace(int[] lengths, List<long[]> hashIds, long skippedRows) {
         this.lengths = lengths;
+        this.hashIds = hashIds;
         this.skippedRows = skippedRows;
     }
 
@@ -41,7 +43,7 @@ public final class Trace {
         int[] lengths = IntStream.range(0, Objects.requireNonNullElse(requests, BUILT_IN.length))
                 .map(index -> BUILT_IN[index % BUILT_IN.length])
                 .toArray();
-        return new Trace(lengths, 0);
+        return new Trace(lengths, List.of(), 0);
     }
 
     /**
@@ -51,6 +53,15 @@ public final class Trace {
      * @param requests stop after this many; null to read them all
      */
     public static Trace read(Path path, @Nullable Integer requests) {
+        return read(path, requests, false);
+    }
+
+    /** As {@link #read(Path, Integer)}, for a trace in JSON whose requests also have {@code hash_ids}. */
+    public static Trace readWithHashIds(Path path, @Nullable Integer requests) {
+        return read(path, requests, true);
+    }
+
+    private static Trace read(Path path, @Nullable Integer requests, boolean withHashIds) {
         return InputFile.read("--trace", path, file -> {
             if (Files.isDirectory(file)) {
                 throw new IllegalArgumentException("it is a folder; name a file");
@@ -58,10 +69,13 @@ public final class Trace {
             try (InputStream raw = new BufferedInputStream(Files.newInputStream(file));
                     InputStream in =
                             startsWith(GZIP, head(raw)) ? new BufferedInputStream(new GZIPInputStream(raw)) : raw) {
-                TraceRows rows = new TraceRows(requests);
+                TraceRows rows = new TraceRows(requests, withHashIds);
                 byte[] head = head(in);
                 if (startsWith(JSON, head)) {
                     JsonTrace.read(in, rows);
+                } else if (withHashIds) {
+                    throw new IllegalArgumentException(
+                            "it is not JSON; each line must be a request such as {\"input_length\": 1024, \"hash_ids\": [0, 7]}");
                 } else {
                     CsvTrace.read(head, in, rows);
                 }
@@ -95,6 +109,11 @@ public final class Trace {
                 return lengths.length;
             }
         };
+    }
+
+    /** The ids of a request's blocks, if the trace was read with them. */
+    public long[] hashIds(int request) {
+        return hashIds.get(request);
     }
 
     /** How many rows were left out because they have no tokens. Public traces record failed requests that way. */

@@ -18,6 +18,9 @@ import java.util.concurrent.TimeUnit;
 public record SecondProcess(ChildJvm child, String address) {
     public static final String READY = "listening on ";
 
+    /** It was given the user's options, so what it says of them is passed on as the command's own. */
+    private static final String REFUSAL = "kvbridge: ";
+
     /** Starting a JVM is not connecting, so a short {@code --timeout} does not apply. */
     private static final Duration START_LIMIT = Duration.ofMinutes(2);
 
@@ -29,7 +32,7 @@ public record SecondProcess(ChildJvm child, String address) {
                 .toList();
         ChildJvm child;
         try {
-            child = ChildJvm.start(serve.flags(tuning).builder());
+            child = ChildJvm.start(serve.flags(tuning).builder().redirectErrorStream(true));
         } catch (IOException e) {
             throw Failure.failed("cannot start a second process: " + e.getMessage());
         }
@@ -41,7 +44,9 @@ public record SecondProcess(ChildJvm child, String address) {
                     address.orTimeout(START_LIMIT.toSeconds(), TimeUnit.SECONDS).join());
         } catch (CompletionException e) {
             child.kill();
-            throw Failure.failed("the second process did not start to listen");
+            throw e.getCause() instanceof Failure refusal
+                    ? refusal
+                    : Failure.failed("the second process did not start to listen");
         }
     }
 
@@ -51,6 +56,8 @@ public record SecondProcess(ChildJvm child, String address) {
             for (String line = output.readLine(); line != null; line = output.readLine()) {
                 if (line.startsWith(READY)) {
                     address.complete(line.substring(READY.length()));
+                } else if (line.startsWith(REFUSAL) && !address.isDone()) {
+                    address.completeExceptionally(Failure.usage(line.substring(REFUSAL.length())));
                 } else {
                     System.err.println(line);
                 }
