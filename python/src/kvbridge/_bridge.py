@@ -32,7 +32,7 @@ class Bridge(Closeable):
     Times are in seconds. An operation's `timeout` is its deadline: 30 by default.
 
     Args:
-        listen: `HOST:PORT`, where port 0 picks one. A bridge must listen to grant.
+        listen: `HOST:PORT`, where port 0 picks one; or several, with commas. A bridge must listen to grant.
         advertise: The address to put in tickets, where peers cannot dial the bound one.
         secret: What both ends of every connection must prove. Listening beyond loopback needs it.
         without_secret: Allows listening beyond loopback with no secret.

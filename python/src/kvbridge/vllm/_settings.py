@@ -44,5 +44,7 @@ class Settings(pydantic.BaseModel):
 
 def address_of_worker(address: str, worker: int) -> str:
     """Workers take consecutive ports. Port 0 lets each pick its own."""
+    if "," in address:
+        return ",".join(address_of_worker(each, worker) for each in address.split(","))
     host, _, port = address.rpartition(":")
     return f"{host}:{int(port) + worker}" if int(port) else address

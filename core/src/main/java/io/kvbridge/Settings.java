@@ -20,10 +20,16 @@ public interface Settings {
     /**
      * Listens on {@code HOST:PORT} or {@code [IPV6]:PORT}; port 0 picks one. A bridge must listen to grant. Beyond
      * loopback it needs a {@link #secret} or {@link #withoutSecret}.
+     *
+     * <p>Up to eight addresses may be given, with commas between them. Tickets carry the first. A peer that has
+     * connected learns the others, stripes large copies over all that work, and goes on if one is cut.
      */
     Settings listen(String address);
 
-    /** The address to put in tickets, where peers cannot dial the bound one. Port 0 stands for the bound port. */
+    /**
+     * The address to put in tickets, where peers cannot dial the bound one; or several, as for {@link #listen}. Port 0
+     * stands for the bound port.
+     */
     Settings advertise(String address);
 
     /** The secret that both ends of every connection must prove. It never crosses the wire. */

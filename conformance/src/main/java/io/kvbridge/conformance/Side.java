@@ -1,5 +1,6 @@
 package io.kvbridge.conformance;
 
+import io.kvbridge.Settings;
 import io.kvbridge.spi.Device;
 import java.util.ArrayList;
 import java.util.HashMap;
@@ -58,7 +59,7 @@ public final class Side {
     }
 
     /**
-     * The address, with no port, that this side listens on. By default: loopback, or the one that a peer on another
+     * The address, with no port, that this side listens on; or several, with commas. By default: loopback, or the one that a peer on another
      * node can reach.
      */
     public Side listenOn(String host) {

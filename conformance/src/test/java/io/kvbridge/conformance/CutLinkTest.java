@@ -36,7 +36,7 @@ class CutLinkTest {
             settings.accept(run);
             Handoff handoff = new Handoff(run, mode);
             handoff.startAndHold();
-            link.cut();
+            link.cut(0);
             try {
                 run.resumeAll();
                 whileCut.accept(handoff);

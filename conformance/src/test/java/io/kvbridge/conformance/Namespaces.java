@@ -8,9 +8,11 @@ import java.util.List;
 import java.util.stream.Stream;
 
 /**
- * Two network namespaces, joined by a veth pair whose packets can be dropped. Nothing else can be reached from them.
+ * Two network namespaces, joined by two veth pairs whose packets can be dropped. Nothing else can be reached from them.
  */
 final class Namespaces implements AutoCloseable {
+    static final int WIRES = 2;
+
     private final String prefix = "kvbridge-" + ProcessHandle.current().pid() + "-";
 
     /** Whether this user can make namespaces, and nftables works in them. */
@@ -29,22 +31,19 @@ final class Namespaces implements AutoCloseable {
             for (Role role : Role.values()) {
                 run("ip", "netns", "add", name(role));
             }
-            inside(
-                    Role.SOURCE,
-                    "ip",
-                    "link",
-                    "add",
-                    "wire",
-                    "type",
-                    "veth",
-                    "peer",
-                    "name",
-                    "wire",
-                    "netns",
-                    name(Role.DESTINATION));
+            for (int wire = 0; wire < WIRES; wire++) {
+                String device = "wire" + wire;
+                inside(
+                        Role.SOURCE,
+                        ("ip link add " + device + " type veth peer name " + device + " netns "
+                                        + name(Role.DESTINATION))
+                                .split(" ", -1));
+                for (Role role : Role.values()) {
+                    inside(role, "ip", "address", "add", host(role, wire) + "/24", "dev", device);
+                    inside(role, "ip", "link", "set", device, "up");
+                }
+            }
             for (Role role : Role.values()) {
-                inside(role, "ip", "address", "add", host(role) + "/24", "dev", "wire");
-                inside(role, "ip", "link", "set", "wire", "up");
                 inside(role, "ip", "link", "set", "lo", "up");
                 // Small buffers, so that the rest of a copy is not already at its destination when the link is cut.
                 inside(role, "sysctl", "net.ipv4.tcp_rmem=4096 65536 131072", "net.ipv4.tcp_wmem=4096 65536 131072");
@@ -55,17 +54,28 @@ final class Namespaces implements AutoCloseable {
         }
     }
 
+    /** A side that listens on the first wire. */
     Side side(Role role) {
-        return Side.host().commandPrefix("ip", "netns", "exec", name(role)).listenOn(host(role));
+        return Side.host().commandPrefix("ip", "netns", "exec", name(role)).listenOn(host(role, 0));
     }
 
-    /** Drops every packet on arrival: the sender gets no reset and no error. */
-    void cut() {
+    Side sideOnBothWires(Role role) {
+        return side(role).listenOn(host(role, 0) + "," + host(role, 1));
+    }
+
+    long bytesReceived(Role role, int wire) {
+        return Long.parseLong(inside(role, "cat", "/sys/class/net/wire" + wire + "/statistics/rx_bytes")
+                .strip());
+    }
+
+    /** Drops every packet of one wire on arrival: the sender gets no reset and no error. */
+    void cut(int wire) {
         for (Role role : Role.values()) {
             inside(
                     role,
                     "nft",
-                    "add table inet cut; add chain inet cut in { type filter hook input priority 0; policy drop; }");
+                    "add table inet cut; add chain inet cut in { type filter hook input priority 0; iifname wire" + wire
+                            + " drop; }");
         }
     }
 
@@ -88,16 +98,16 @@ final class Namespaces implements AutoCloseable {
         return prefix + role;
     }
 
-    private static String host(Role role) {
-        return role == Role.SOURCE ? "198.51.100.1" : "198.51.100.2";
+    private static String host(Role role, int wire) {
+        return (wire == 0 ? "198.51.100." : "203.0.113.") + (role == Role.SOURCE ? 1 : 2);
     }
 
-    private void inside(Role role, String... command) {
-        run(Stream.concat(Stream.of("ip", "netns", "exec", name(role)), Stream.of(command))
+    private String inside(Role role, String... command) {
+        return run(Stream.concat(Stream.of("ip", "netns", "exec", name(role)), Stream.of(command))
                 .toArray(String[]::new));
     }
 
-    private static void run(String... command) {
+    private static String run(String... command) {
         try {
             Process process =
                     new ProcessBuilder(command).redirectErrorStream(true).start();
@@ -105,6 +115,7 @@ final class Namespaces implements AutoCloseable {
             if (process.onExit().join().exitValue() != 0) {
                 throw new IOException(List.of(command) + " failed: " + output);
             }
+            return output;
         } catch (IOException e) {
             throw new UncheckedIOException(e);
         }

@@ -11,4 +11,9 @@ public interface Line extends ScatteringByteChannel, GatheringByteChannel {
 
     /** Fixes the size of the kernel's send buffer, which otherwise tunes itself. */
     void sendBufferBytes(int bytes) throws IOException;
+
+    /** The socket's file descriptor, for a {@link PageLender}; -1 if its bytes must go through this line, as with TLS. */
+    default int descriptor() throws IOException {
+        return -1;
+    }
 }

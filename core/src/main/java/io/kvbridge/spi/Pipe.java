@@ -27,8 +27,20 @@ public interface Pipe extends AutoCloseable {
      */
     long write(ByteBuffer head, @Nullable RunCursor payload, long bytes) throws IOException;
 
+    /** Runs at least this long are worth a {@link #lend}. */
+    default long minLentRunBytes() {
+        return Long.MAX_VALUE;
+    }
+
     /**
-     * Reads what has arrived into up to {@code bytes} of {@code payload} and then into {@code rest}, and advances both.
+     * As {@link #write}, but the payload's memory may be read at any time until the other end has the bytes. The core
+     * then treats the copy as a puller's read, and confirms it only afterwards.
+     */
+    default long lend(ByteBuffer head, RunCursor payload, long bytes) throws IOException {
+        return write(head, payload, bytes);
+    }
+
+    /** Reads what has arrived into up to {@code bytes} of {@code payload} and then into {@code rest}, and advances both.
      *
      * @return the bytes read in all
      * @throws java.io.EOFException once the other end has closed

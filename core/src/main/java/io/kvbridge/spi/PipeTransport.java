@@ -11,6 +11,11 @@ public non-sealed interface PipeTransport extends Transport {
      */
     Pipe open(Line line, boolean dialer, boolean bulk) throws IOException;
 
+    /** False if the bytes bypass the line, so that a peer's other addresses would add nothing. */
+    default boolean usesNetwork() {
+        return true;
+    }
+
     /** How many bulk pipes to open to a peer when the bridge would like this many. */
     default int bulkPipes(int wanted) {
         return wanted;

@@ -88,7 +88,7 @@ final class Node implements Platform {
             providers.add(new SimPuller(this));
         }
         BridgeImpl started =
-                new BridgeImpl(setup, new Tuning(setup.options, List.of()), this, providers, address, null);
+                new BridgeImpl(setup, new Tuning(setup.options, List.of()), this, providers, List.of(address), null);
         bridge = started;
         newConnection = started::accept;
         world.nodes.add(this);

@@ -27,6 +27,11 @@ record ValvedPipes(PipeTransport real, ValveImpl valve) implements PipeTransport
     }
 
     @Override
+    public boolean usesNetwork() {
+        return real.usesNetwork();
+    }
+
+    @Override
     public String description() {
         return real.description();
     }
@@ -88,6 +93,16 @@ record ValvedPipes(PipeTransport real, ValveImpl valve) implements PipeTransport
         @Override
         public long write(ByteBuffer head, @Nullable RunCursor payload, long bytes) throws IOException {
             return real.write(head, payload, bytes);
+        }
+
+        @Override
+        public long minLentRunBytes() {
+            return real.minLentRunBytes();
+        }
+
+        @Override
+        public long lend(ByteBuffer head, RunCursor payload, long bytes) throws IOException {
+            return real.lend(head, payload, bytes);
         }
 
         @Override

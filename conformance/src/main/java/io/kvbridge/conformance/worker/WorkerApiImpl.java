@@ -58,7 +58,7 @@ final class WorkerApiImpl implements WorkerApi, AutoCloseable {
             int port, Duration grace, Duration drainTimeout, List<String> options, boolean valved, boolean injectable)
             throws IOException {
         Settings settings = Settings.defaults()
-                .listen(host + ":" + port)
+                .listen(host.replace(",", ":" + port + ",") + ":" + port)
                 .secret(Objects.requireNonNull(System.getenv(WorkerMain.SECRET)))
                 .paths(path)
                 .grace(grace)

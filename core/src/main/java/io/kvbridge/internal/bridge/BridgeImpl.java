@@ -93,16 +93,16 @@ public final class BridgeImpl implements Bridge, ForeignReads {
      * Makes a bridge on a platform.
      *
      * @param installed every provider, whether the settings allow it or not
-     * @param address what tickets carry; null if the bridge does not listen
+     * @param addresses where peers reach it; tickets carry the first, and there is none if it does not listen
      */
     public BridgeImpl(
             SettingsImpl settings,
             Tuning tuning,
             Platform platform,
             List<TransportProvider> installed,
-            @Nullable Address address,
+            List<Address> addresses,
             @Nullable TlsContext tls) {
-        this.address = address;
+        address = addresses.isEmpty() ? null : addresses.getFirst();
         this.tuning = tuning;
         monitor = platform.monitor();
         warnings = new OptionWarnings(
@@ -115,6 +115,7 @@ public final class BridgeImpl implements Bridge, ForeignReads {
                 platform,
                 new Handshake.Key(settings.secret),
                 tls,
+                addresses,
                 settings,
                 tuning,
                 pools,

@@ -23,6 +23,7 @@ final class Preload {
             "internal.holder.CopyOp",
             "internal.holder.LinkEnd",
             "internal.holder.PathChooser",
+            "internal.io.Chunk$Move",
             "internal.io.Connection$State",
             "internal.io.PemFiles",
             "internal.io.TlsLine$1",

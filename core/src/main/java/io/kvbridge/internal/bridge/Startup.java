@@ -5,6 +5,7 @@ import io.kvbridge.internal.io.TlsContext;
 import io.kvbridge.internal.libc.Libc;
 import io.kvbridge.internal.net.NioPlatform;
 import io.kvbridge.internal.value.Address;
+import io.kvbridge.internal.value.Limits;
 import io.kvbridge.internal.value.PathFilter;
 import io.kvbridge.internal.value.Result;
 import io.kvbridge.internal.value.SettingsImpl;
@@ -15,9 +16,12 @@ import java.net.InetAddress;
 import java.net.InetSocketAddress;
 import java.net.UnknownHostException;
 import java.nio.channels.ServerSocketChannel;
+import java.util.ArrayList;
 import java.util.Comparator;
+import java.util.LinkedHashSet;
 import java.util.List;
 import java.util.ServiceLoader;
+import java.util.Set;
 import org.jspecify.annotations.Nullable;
 
 /** Makes a real bridge from its settings. */
@@ -37,26 +41,28 @@ public final class Startup {
         if (settings.secret != null && settings.secretWaived) {
             throw new IllegalArgumentException("the settings have both a secret and withoutSecret(); choose one");
         }
-        Address listen = settings.listen;
-        if (listen == null && settings.advertise != null) {
+        if (settings.listen.isEmpty() && !settings.advertise.isEmpty()) {
             throw new IllegalArgumentException("a bridge that advertises an address must also listen");
         }
         TlsContext tls = TlsSetup.of(settings);
         Libc.link();
         Preload.run();
-        ServerSocketChannel server = listen == null ? null : bind(listen, settings);
+        List<ServerSocketChannel> servers = new ArrayList<>(Limits.ADDRESSES);
         NioPlatform platform = null;
         try {
-            Address address = listen == null || server == null ? null : advertised(listen, settings.advertise, server);
+            for (Address listen : settings.listen) {
+                servers.add(bind(listen, settings));
+            }
+            List<Address> addresses = advertised(settings, servers);
             boolean sharesMemory = allowed(settings, installed).stream().anyMatch(TransportProvider::readsSharedMemory);
             platform = NioPlatform.start(tuning, sharesMemory, settings.callbacks);
-            BridgeImpl bridge = new BridgeImpl(settings, tuning, platform, installed, address, tls);
-            if (server != null) {
+            BridgeImpl bridge = new BridgeImpl(settings, tuning, platform, installed, addresses, tls);
+            for (ServerSocketChannel server : servers) {
                 platform.listen(server, bridge::accept);
             }
             return bridge;
         } catch (Throwable e) {
-            if (server != null) {
+            for (ServerSocketChannel server : servers) {
                 server.close();
             }
             if (platform != null) {
@@ -103,6 +109,19 @@ public final class Startup {
             server.close();
             throw e;
         }
+    }
+
+    /** An advertised address goes with the listener at the same position, or else with the last. */
+    private static List<Address> advertised(SettingsImpl settings, List<ServerSocketChannel> servers)
+            throws IOException {
+        List<Address> given = settings.advertise;
+        Set<Address> all = new LinkedHashSet<>();
+        for (int i = 0; i < (given.isEmpty() ? servers.size() : given.size()); i++) {
+            int listener = Math.min(i, servers.size() - 1);
+            all.add(advertised(
+                    settings.listen.get(listener), given.isEmpty() ? null : given.get(i), servers.get(listener)));
+        }
+        return List.copyOf(all);
     }
 
     private static Address advertised(Address listen, @Nullable Address advertise, ServerSocketChannel server)

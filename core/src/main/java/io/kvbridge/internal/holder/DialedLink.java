@@ -2,6 +2,7 @@ package io.kvbridge.internal.holder;
 
 import io.kvbridge.Reason;
 import io.kvbridge.internal.io.Connection;
+import io.kvbridge.internal.io.FrameSink;
 import io.kvbridge.internal.observe.RateMeter;
 import io.kvbridge.internal.route.Link;
 import io.kvbridge.internal.route.Route;
@@ -32,7 +33,7 @@ final class DialedLink extends Link {
     private final DialedLinks links;
     private final Address owner;
     private final String peer;
-    private final Connection control;
+    private final OwnerAddresses addresses = new OwnerAddresses(this);
     private LinkFrame.@Nullable Welcome welcome;
     private @Nullable LinkEnd end;
 
@@ -42,9 +43,8 @@ final class DialedLink extends Link {
         this.owner = owner;
         peer = owner.toString();
         chooser = new PathChooser(this);
-        control = newConnection(this);
+        addresses.dialFirst(owner);
         control.send(new LinkFrame.Hello(windowBytes(), Capability.ALL));
-        monitor.afterwards(() -> services.platform().dial(owner, control));
     }
 
     boolean welcomed() {
@@ -67,7 +67,7 @@ final class DialedLink extends Link {
     }
 
     @Override
-    protected void roleFrame(Connection from, Frame frame) throws ProtocolException {
+    protected void roleFrame(FrameSink from, Frame frame) throws ProtocolException {
         switch (frame) {
             case TransferFrame.Admitted admitted -> {
                 TransferOp transfer = transfers.get(admitted.transfer());
@@ -93,6 +93,7 @@ final class DialedLink extends Link {
             welcome = answer;
             agree(answer.windowBytes(), answer.capabilities());
             chooser.ownerHas(answer.paths());
+            addresses.add(answer.addresses());
             requests.sendWaiting();
         }
     }
@@ -141,8 +142,25 @@ final class DialedLink extends Link {
     }
 
     @Override
-    public Connection control() {
-        return control;
+    public int addressCount() {
+        return addresses.count();
+    }
+
+    @Override
+    protected void redial() {
+        addresses.redial();
+    }
+
+    @Override
+    protected void addressReached(Connection connection) {
+        addresses.reached(connection);
+        super.addressReached(connection);
+    }
+
+    @Override
+    protected void addressLost(Connection connection, Result cause) {
+        addresses.lost(connection, cause);
+        super.addressLost(connection, cause);
     }
 
     @Override

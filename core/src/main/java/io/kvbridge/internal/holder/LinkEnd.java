@@ -55,8 +55,8 @@ final class LinkEnd implements Connection.Handler {
         Connection fresh = link.newConnection(this);
         connection = fresh;
         fresh.send(new LinkFrame.End(link.token(), ownerIncarnation, saidStopped));
-        link.monitor.afterwards(
-                () -> link.services.platform().dialAgain(link.control().socket(), fresh));
+        Connection sibling = link.control.oldest();
+        link.monitor.afterwards(() -> link.services.platform().dialAgain(sibling.socket(), fresh));
         timer.clear();
         // The last try waits for as long as it takes, so that an owner which was frozen finds it when it wakes.
         if (++tries < MAX_TRIES) {

@@ -39,7 +39,7 @@ final class OutgoingRequests {
     }
 
     void sendWaiting() {
-        while (!unsent.isEmpty() && link.welcomed() && !link.control().congested()) {
+        while (!unsent.isEmpty() && link.welcomed() && !link.control.congested()) {
             RequestOp request = unsent.removeFirst();
             if (request.service != null && !link.peerHas(Capability.SERVICES)) {
                 request.fail(Result.failure(

@@ -24,8 +24,14 @@ public final class Chunk {
 
     /** Hears how a chunk ended, without the lock. */
     public interface Listener {
-        /** The chunk has passed whole. {@code confirmed} says that the source held its bytes throughout. */
+        /** The chunk has passed whole. {@code confirmed} says that the source held its bytes throughout, or that they were {@linkplain #lent lent}. */
         void passed(Chunk chunk, boolean confirmed);
+    }
+
+    enum Move {
+        READ,
+        WRITE,
+        LEND
     }
 
     final long attempt;
@@ -36,6 +42,8 @@ public final class Chunk {
     private final long endPosition;
     private final long offset;
     private final int length;
+    private boolean lendable;
+    private boolean lent;
 
     /**
      * The bytes from {@code offset} of the attempt on, which lie at the cursor in runs of about {@code runBytes}.
@@ -58,6 +66,24 @@ public final class Chunk {
 
     public int length() {
         return length;
+    }
+
+    /** Says that both ends can confirm it later, so that a pipe need not copy it. */
+    public void allowLending() {
+        lendable = true;
+    }
+
+    boolean lendable() {
+        return lendable;
+    }
+
+    void markLent() {
+        lent = true;
+    }
+
+    /** Whether its bytes were read from the source's memory at some unknown time after it was sent. */
+    public boolean lent() {
+        return lent;
     }
 
     boolean live() {
@@ -87,16 +113,19 @@ public final class Chunk {
     }
 
     /**
-     * Has a pipe write {@code other} and then the next bytes, or read the next bytes and then into {@code other}.
+     * Has a pipe write or lend {@code other} and then the next bytes, or read the next bytes and then into {@code other}.
      *
      * @return what the pipe returns, or -1 if the memory may not be touched
      */
-    long transfer(Pipe pipe, ByteBuffer other, int bytes, boolean write) throws IOException {
+    long transfer(Pipe pipe, ByteBuffer other, int bytes, Move move) throws IOException {
         if (!guard.pin()) {
             return -1;
         }
         try {
-            return write ? pipe.write(other, cursor, bytes) : pipe.read(cursor, bytes, other);
+            if (move == Move.READ) {
+                return pipe.read(cursor, bytes, other);
+            }
+            return move == Move.LEND ? pipe.lend(other, cursor, bytes) : pipe.write(other, cursor, bytes);
         } catch (RuntimeException | InternalError e) {
             guard.faulted(e);
             // Nobody knows how far the stream got, so the connection must go too.

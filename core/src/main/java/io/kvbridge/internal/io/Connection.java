@@ -27,7 +27,7 @@ import org.jspecify.annotations.Nullable;
  * <p>Only the socket's loop reads. Any one thread at a time may write, so a caller's frame goes out with no thread
  * switch. Whatever either of them throws closes the connection, because the stream's position is then unknown.
  */
-public final class Connection {
+public final class Connection implements FrameSink {
     /** Who hears of a connection. Every call is a step, under the lock. */
     public interface Handler {
         /** The peer has proven the secret. */
@@ -172,13 +172,13 @@ public final class Connection {
         }
     }
 
-    /** Queues a frame, and writes it as soon as the lock is free. Nothing is written to an unproven peer. */
+    @Override
     public void send(Frame frame) {
         enqueue(frame);
         flushSoon();
     }
 
-    /** Queues a frame for the loop's next turn, in which it shares a system call with others. */
+    @Override
     public void sendBatched(Frame frame) {
         enqueue(frame);
         poke();
@@ -190,7 +190,7 @@ public final class Connection {
         }
     }
 
-    /** Whether so much is queued that new work should wait. After true, the handler hears when there is room. */
+    @Override
     public boolean congested() {
         return outbox.congested();
     }
@@ -199,6 +199,7 @@ public final class Connection {
         return outbox.count();
     }
 
+    @Override
     public long queuedBytes() {
         return outbox.bytes();
     }

@@ -105,7 +105,7 @@ final class Inbound {
             long wanted = before + (direct ? 0L : chunkLeft) + GAP_BYTES;
             in.tail.limit((int) Math.min(in.tail.capacity(), wanted));
         }
-        long read = current != null && direct ? current.transfer(pipe, in.tail, chunkLeft, false) : -1;
+        long read = current != null && direct ? current.transfer(pipe, in.tail, chunkLeft, Chunk.Move.READ) : -1;
         if (read < 0) {
             return pipe.read(null, 0, in.tail);
         }
@@ -239,12 +239,15 @@ final class Inbound {
         if (head.remaining() < ChunkFormat.trailerBytes(chunkChecked)) {
             return false;
         }
-        boolean confirmed = ChunkFormat.readTrailer(head, chunkChecked, chunkAttempt, chunkEnd);
+        byte hold = ChunkFormat.readTrailer(head, chunkChecked, chunkAttempt, chunkEnd);
         Chunk ended = chunk;
         chunk = null;
         inChunk = false;
         if (ended != null && ended.live()) {
-            ended.passed(confirmed);
+            if (hold == ChunkFormat.LENT) {
+                ended.markLent();
+            }
+            ended.passed(hold == ChunkFormat.HELD || hold == ChunkFormat.LENT);
         }
         return true;
     }

@@ -38,6 +38,7 @@ final class Outbound {
     private boolean chunkChecked;
     private int chunkLeft;
     private boolean direct;
+    private Chunk.Move move = Chunk.Move.WRITE;
 
     // What other threads may know of the last step.
     private volatile boolean unfinished;
@@ -140,6 +141,12 @@ final class Outbound {
         chunkLeft = next.length();
         direct = next.runBytes >= Objects.requireNonNull(pipe).minRunBytes()
                 && (connection.bulk() || chunkLeft >= MIN_DIRECT_CHUNK_BYTES);
+        move = direct && next.lendable() && next.runBytes >= pipe.minLentRunBytes()
+                ? Chunk.Move.LEND
+                : Chunk.Move.WRITE;
+        if (move == Chunk.Move.LEND) {
+            next.markLent();
+        }
         if (connection.bulk() && tail.remaining() >= 2 * ChunkFormat.ALIGN_BYTES) {
             // Short runs are copied a third slower to an odd address, be that in the pipe or in the buffer.
             ChunkFormat.writePad(tail, direct ? pipeBytes + out.head().remaining() : tail.position());
@@ -174,7 +181,8 @@ final class Outbound {
         if (held) {
             current.passed(true);
         }
-        ChunkFormat.writeTrailer(tail, chunkChecked, current.attempt, current.offset() + current.length(), held);
+        byte hold = !held ? ChunkFormat.NOT_HELD : current.lent() ? ChunkFormat.LENT : ChunkFormat.HELD;
+        ChunkFormat.writeTrailer(tail, chunkChecked, current.attempt, current.offset() + current.length(), hold);
         return true;
     }
 
@@ -182,7 +190,7 @@ final class Outbound {
         Pipe to = Objects.requireNonNull(pipe);
         ByteBuffer head = out.head();
         int headBytes = head.remaining();
-        long written = chunk != null && direct && chunkLeft > 0 ? chunk.transfer(to, head, chunkLeft, true) : -1;
+        long written = chunk != null && direct && chunkLeft > 0 ? chunk.transfer(to, head, chunkLeft, move) : -1;
         if (written >= 0) {
             chunkLeft -= (int) Math.max(0, written - headBytes);
         } else if (headBytes > 0) {

@@ -3,6 +3,7 @@ package io.kvbridge.internal.net;
 import io.kvbridge.internal.io.Buffers;
 import io.kvbridge.internal.io.Connection;
 import io.kvbridge.internal.io.Socket;
+import io.kvbridge.internal.libc.SocketDescriptors;
 import io.kvbridge.internal.value.Address;
 import io.kvbridge.internal.value.Result;
 import io.kvbridge.spi.Pipe;
@@ -225,6 +226,12 @@ final class NioSocket implements Socket, Watched {
     public boolean loopback() {
         return peer.getAddress().isLoopbackAddress()
                 || peer.getAddress().equals(channel().socket().getLocalAddress());
+    }
+
+    @Override
+    public int descriptor() throws IOException {
+        return SocketDescriptors.find((InetSocketAddress) channel().getLocalAddress(), (InetSocketAddress)
+                channel().getRemoteAddress());
     }
 
     @Override

@@ -3,6 +3,7 @@ package io.kvbridge.internal.owner;
 import io.kvbridge.Reason;
 import io.kvbridge.fencing.Timers;
 import io.kvbridge.internal.io.Connection;
+import io.kvbridge.internal.io.FrameSink;
 import io.kvbridge.internal.route.InstalledPath;
 import io.kvbridge.internal.route.Link;
 import io.kvbridge.internal.route.Route;
@@ -32,7 +33,7 @@ final class AcceptedLink extends Link {
 
     final IncomingRequests requests;
     private final AcceptedLinks links;
-    private final Connection control;
+
     private final String peer;
     private final long token;
     private final Map<Long, Admission> admissions = new LinkedHashMap<>();
@@ -47,26 +48,30 @@ final class AcceptedLink extends Link {
     private long lastIntroducedId;
     private int routesAwaitingTheirPath;
 
-    AcceptedLink(AcceptedLinks links, Connection control) {
+    AcceptedLink(AcceptedLinks links, Connection first) {
         super(links.services);
         this.links = links;
-        this.control = control;
-        peer = control.remote();
+        peer = first.remote();
         host = peer.substring(0, peer.contains(":") ? peer.lastIndexOf(':') : peer.length());
         token = services.platform().random().nextLong();
         requests = new IncomingRequests(this, links.handlers);
         holderExpected = monitor.timers().timer(this::afterClosing);
     }
 
-    void welcome(LinkFrame.Hello hello) {
+    void welcome(Connection first, LinkFrame.Hello hello) {
         agree(hello.windowBytes(), hello.capabilities());
-        control.handOver(this);
+        control.open(first);
         send(new LinkFrame.Welcome(
-                token, windowBytes(), services.paths().names(), Capability.ALL, links.grants.incarnation));
+                token,
+                windowBytes(),
+                services.paths().names(),
+                Capability.ALL,
+                links.grants.incarnation,
+                services.addresses().size() > 1 ? services.addresses() : List.of()));
     }
 
     @Override
-    protected void roleFrame(Connection from, Frame frame) throws ProtocolException {
+    protected void roleFrame(FrameSink from, Frame frame) throws ProtocolException {
         if (frame instanceof TransferFrame.Copy copy) {
             copy(from, copy);
         } else if (frame instanceof TransferFrame.Open open) {
@@ -133,7 +138,7 @@ final class AcceptedLink extends Link {
         }
     }
 
-    private void copy(Connection from, TransferFrame.Copy copy) throws ProtocolException {
+    private void copy(FrameSink from, TransferFrame.Copy copy) throws ProtocolException {
         long id = copy.attempt();
         Admission admission = admissions.get(copy.transfer());
         Route route = route(copy.route());
@@ -230,11 +235,6 @@ final class AcceptedLink extends Link {
     @Override
     protected boolean busy() {
         return !admissions.isEmpty() || attemptCount() > 0 || requests.anyUnanswered();
-    }
-
-    @Override
-    public Connection control() {
-        return control;
     }
 
     @Override

@@ -49,8 +49,17 @@ public final class AcceptedLinks {
         }
         AcceptedLink link = new AcceptedLink(this, control);
         open.put(link.token(), link);
-        link.welcome(hello);
+        link.welcome(control, hello);
         return null;
+    }
+
+    /** Gives another control connection to the link that it names; or returns why not. */
+    @Nullable
+    Result mirror(Connection control, LinkFrame.Mirror mirror) {
+        AcceptedLink link = open.get(mirror.token());
+        return link == null
+                ? Result.failure(Reason.REFUSED, "the link has closed, or is with another bridge")
+                : link.control.acceptMirror(control, mirror.firstFrame());
     }
 
     /** Gives a connection to the route that it names; or returns why not. */

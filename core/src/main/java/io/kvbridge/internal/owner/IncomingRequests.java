@@ -52,7 +52,7 @@ final class IncomingRequests {
                     ask.request(),
                     Reason.BUSY,
                     Limits.REQUESTS_PER_PEER + " requests to this peer are already unanswered");
-        } else if (Math.max(unansweredBytes, link.control().queuedBytes()) > Limits.QUEUED_BYTES_PER_PEER) {
+        } else if (Math.max(unansweredBytes, link.control.queuedBytes()) > Limits.QUEUED_BYTES_PER_PEER) {
             refuseForBytes(ask.request());
         } else {
             PendingCall call = new PendingCall(ask);
@@ -138,7 +138,7 @@ final class IncomingRequests {
                         Reason.REFUSED,
                         "the size in bytes of a reply must be from 0 to " + Limits.MESSAGE_BYTES + ", but is "
                                 + bytes.length);
-            } else if (link.control().queuedBytes() > Limits.QUEUED_BYTES_PER_PEER) {
+            } else if (link.control.queuedBytes() > Limits.QUEUED_BYTES_PER_PEER) {
                 refuseForBytes(id);
             } else {
                 link.send(new RequestFrame.Reply(id, Result.SUCCESS, bytes));

@@ -51,15 +51,15 @@ public final class PendingHandshakes implements Connection.Handler {
 
     @Override
     public void frame(Connection from, Frame frame) throws ProtocolException {
-        if (frame instanceof LinkFrame.Hello hello) {
-            handOver(from, links.accept(from, hello));
-        } else if (frame instanceof LinkFrame.Join join) {
-            handOver(from, links.join(from, join));
-        } else if (frame instanceof LinkFrame.End end) {
-            from.send(links.answer(end));
-            from.closeAfterFlush(ANSWERED);
-        } else {
-            throw frame.type().unexpected();
+        switch (frame) {
+            case LinkFrame.Hello hello -> handOver(from, links.accept(from, hello));
+            case LinkFrame.Join join -> handOver(from, links.join(from, join));
+            case LinkFrame.Mirror mirror -> handOver(from, links.mirror(from, mirror));
+            case LinkFrame.End end -> {
+                from.send(links.answer(end));
+                from.closeAfterFlush(ANSWERED);
+            }
+            default -> throw frame.type().unexpected();
         }
     }
 

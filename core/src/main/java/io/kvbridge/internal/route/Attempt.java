@@ -25,6 +25,7 @@ import org.jspecify.annotations.Nullable;
  */
 public abstract class Attempt extends Fate<Result> implements Staging.Taker {
     public static final String STAGED = "staged";
+    protected static final String ZERO_COPY = "zero-copy";
     static final String TLS_SUFFIX = "+tls";
     private static final String PACKED = "packed";
 

@@ -3,6 +3,7 @@ package io.kvbridge.internal.route;
 import io.kvbridge.Reason;
 import io.kvbridge.fencing.Timers;
 import io.kvbridge.internal.io.Connection;
+import io.kvbridge.internal.io.FrameSink;
 import io.kvbridge.internal.lock.Monitor;
 import io.kvbridge.internal.value.Result;
 import io.kvbridge.internal.value.Tuning;
@@ -23,17 +24,18 @@ import org.jspecify.annotations.Nullable;
 import org.slf4j.event.Level;
 
 /**
- * Everything between one holder and one owner: a control connection, the routes set up over it, and their
+ * Everything between one holder and one owner: a control channel, the routes set up over it, and their
  * attempts. Ids are the link's own, and the link ends if either bridge does. So no old frame can be mistaken for
  * a new one.
  */
-public abstract class Link implements Connection.Handler {
+public abstract class Link {
     /** Silence is counted in beats and not in time, so that a pause of this process is not blamed on the peer. */
     public static final int BEATS_PER_TIMEOUT = 4;
 
     public final LinkServices services;
     public final Monitor monitor;
     public final Tuning tuning;
+    public final ControlChannel control;
     final Map<Long, Attempt> attempts = new HashMap<>();
     final List<Route> routes = new ArrayList<>();
     private final Timers.Timer beat;
@@ -52,9 +54,8 @@ public abstract class Link implements Connection.Handler {
         tuning = services.tuning();
         windowBytes = tuning.windowBytes;
         beat = monitor.timers().timer(this::beat);
+        control = new ControlChannel(this);
     }
-
-    public abstract Connection control();
 
     /** The host that this side dialled; null on the owner's side. */
     protected abstract @Nullable String ownerHost();
@@ -79,7 +80,7 @@ public abstract class Link implements Connection.Handler {
     protected abstract boolean busy();
 
     /** Handles a frame that only this role receives. */
-    protected abstract void roleFrame(Connection from, Frame frame) throws ProtocolException;
+    protected abstract void roleFrame(FrameSink from, Frame frame) throws ProtocolException;
 
     /** Ends this role's operations, because the link is gone. */
     protected abstract void lost(Result cause);
@@ -89,6 +90,29 @@ public abstract class Link implements Connection.Handler {
 
     /** A route has become ready, or has closed. */
     protected void routeChanged(Route route) {}
+
+    /** A connection that was congested no longer is. */
+    public void hasRoom() {}
+
+    /** How many addresses the holder knows the owner by. */
+    public int addressCount() {
+        return 1;
+    }
+
+    /** Dials those of the owner's addresses that are due another try. */
+    protected void redial() {}
+
+    /** A control connection to another of the owner's addresses works. */
+    protected void addressReached(Connection connection) {
+        List.copyOf(routes).forEach(route -> route.addressReached(connection));
+    }
+
+    /** A control connection is gone, and the link goes on with the others. */
+    protected void addressLost(Connection connection, Result cause) {
+        List.copyOf(routes).forEach(route -> route.addressLost(connection, cause));
+        hasRoom();
+        watch();
+    }
 
     /** Takes what the peer said of itself as the link opened. */
     protected final void agree(int peerWindowBytes, long peerCapabilities) {
@@ -114,7 +138,7 @@ public abstract class Link implements Connection.Handler {
     }
 
     public final void send(Frame frame) {
-        control().send(frame);
+        control.send(frame);
     }
 
     public final Route newRoute(InstalledPath path, Transport transport, boolean holderReads) {
@@ -151,8 +175,7 @@ public abstract class Link implements Connection.Handler {
         }
     }
 
-    @Override
-    public final void frame(Connection from, Frame frame) throws ProtocolException {
+    public final void frame(FrameSink from, Frame frame) throws ProtocolException {
         if (frame instanceof AttemptFrame about) {
             attemptFrame(about);
         } else if (frame instanceof RouteFrame about && frame.type() != FrameType.ROUTE_OPEN) {
@@ -178,18 +201,19 @@ public abstract class Link implements Connection.Handler {
 
     /** Checks that the peer is there for as long as anything waits for it. An idle link sends nothing. */
     public final void watch() {
+        control.watch();
         if (!beat.isSet() && !closed) {
             beat.set(tuning.peerTimeoutNanos / BEATS_PER_TIMEOUT);
         }
     }
 
     private void beat() {
-        long bytesRead = control().bytesRead();
+        long bytesRead = control.bytesRead();
         silentBeats = bytesRead == bytesAtLastBeat ? silentBeats + 1 : 0;
         bytesAtLastBeat = bytesRead;
         if (silentBeats >= BEATS_PER_TIMEOUT) {
             long millis = TimeUnit.NANOSECONDS.toMillis(tuning.peerTimeoutNanos);
-            closed(control(), Result.failure(Reason.PEER_LOST, "it has not answered for " + millis + " ms"));
+            close(describeLoss(Result.failure(Reason.PEER_LOST, "it has not answered for " + millis + " ms")));
         } else if (silentBeats > 0 || beatRoutes() || busy()) {
             send(new LinkFrame.Ping(0));
             watch();
@@ -210,11 +234,6 @@ public abstract class Link implements Connection.Handler {
         return Result.failure(cause.reason(), "lost the link with " + peer() + ": " + cause.detail());
     }
 
-    @Override
-    public final void closed(Connection connection, Result cause) {
-        close(describeLoss(cause));
-    }
-
     public final void close(Result cause) {
         if (closed) {
             return;
@@ -224,7 +243,7 @@ public abstract class Link implements Connection.Handler {
         beat.clear();
         lost(cause);
         List.copyOf(routes).forEach(route -> route.close(cause.detail(), false));
-        control().closeAfterFlush(cause);
+        control.close(cause);
         afterClosing();
     }
 

@@ -5,11 +5,13 @@ import io.kvbridge.internal.io.Connection;
 import io.kvbridge.internal.io.Platform;
 import io.kvbridge.internal.io.TlsContext;
 import io.kvbridge.internal.memory.Pools;
+import io.kvbridge.internal.value.Address;
 import io.kvbridge.internal.value.Result;
 import io.kvbridge.internal.value.SettingsImpl;
 import io.kvbridge.internal.value.Tuning;
 import io.kvbridge.internal.wire.Handshake;
 import io.kvbridge.spi.Transport;
+import java.util.List;
 import org.jspecify.annotations.Nullable;
 
 /** What a bridge gives each of its links. */
@@ -17,6 +19,7 @@ public record LinkServices(
         Platform platform,
         Handshake.Key key,
         @Nullable TlsContext tls,
+        List<Address> addresses,
         SettingsImpl settings,
         Tuning tuning,
         Pools pools,

@@ -4,6 +4,7 @@ import io.kvbridge.Reason;
 import io.kvbridge.UnavailableException;
 import io.kvbridge.fencing.Timers;
 import io.kvbridge.internal.io.Connection;
+import io.kvbridge.internal.io.FrameSink;
 import io.kvbridge.internal.value.Result;
 import io.kvbridge.internal.wire.Frame;
 import io.kvbridge.internal.wire.LinkFrame;
@@ -66,8 +67,8 @@ public abstract class Route {
     /** Whether GPU memory always goes through staging on it. */
     public abstract boolean stagesGpuMemory();
 
-    /** The connection that carries the frames of its attempts. */
-    public abstract Connection frames();
+    /** What carries the frames of its attempts. */
+    public abstract FrameSink frames();
 
     protected abstract Attempt newAttempt(Attempt.Spec spec);
 
@@ -78,6 +79,12 @@ public abstract class Route {
     public @Nullable Result join(Connection line, LinkFrame.Join join) {
         return Result.failure(Reason.PATH_FAILED, "the route has no pipes");
     }
+
+    /** For the holder: the address that this control connection goes to has begun to work. */
+    protected void addressReached(Connection control) {}
+
+    /** The address that this control connection went to has stopped working. */
+    protected void addressLost(Connection control, Result cause) {}
 
     /** Checks its own connections, if it has any. Returns whether it needs another beat. */
     protected boolean beat() {

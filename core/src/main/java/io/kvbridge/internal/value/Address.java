@@ -3,6 +3,8 @@ package io.kvbridge.internal.value;
 import java.net.InetAddress;
 import java.net.InetSocketAddress;
 import java.net.UnknownHostException;
+import java.util.Arrays;
+import java.util.List;
 import java.util.regex.Pattern;
 import org.jspecify.annotations.Nullable;
 
@@ -18,6 +20,15 @@ public record Address(String host, int port) {
                     + "' is not an address: write HOST:PORT or [IPV6]:PORT, with a port from 0 to 65535");
         }
         return new Address(parts.group(parts.group(1) != null ? 1 : 2), Integer.parseInt(parts.group(3)));
+    }
+
+    /** Reads one address, or several with commas between them. */
+    public static List<Address> parseList(String text) {
+        String[] each = text.split(",", Limits.ADDRESSES + 1);
+        if (each.length > Limits.ADDRESSES) {
+            throw new IllegalArgumentException("a bridge can have at most " + Limits.ADDRESSES + " addresses");
+        }
+        return Arrays.stream(each).map(Address::parse).toList();
     }
 
     /** The host's IP address, if it is written as one and so needs no look-up. */

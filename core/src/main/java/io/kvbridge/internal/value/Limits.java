@@ -24,6 +24,7 @@ public final class Limits {
     public static final int REQUESTS_PER_PEER = 1024;
     public static final int ROUTES_PER_PEER = 64;
     public static final int PIPES_PER_ROUTE = 32;
+    public static final int ADDRESSES = 8;
     public static final int HANDSHAKES = 4096;
     public static final Duration TIMEOUT = Duration.ofDays(366);
 

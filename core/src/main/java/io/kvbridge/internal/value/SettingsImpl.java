@@ -7,6 +7,7 @@ import java.net.InetAddress;
 import java.nio.file.Path;
 import java.time.Duration;
 import java.util.HashMap;
+import java.util.List;
 import java.util.Locale;
 import java.util.Map;
 import java.util.Objects;
@@ -24,8 +25,8 @@ public final class SettingsImpl implements Settings, Instrumented, Cloneable {
 
     private static final String ENCRYPTABLE_PATH = "tcp";
 
-    public @Nullable Address listen;
-    public @Nullable Address advertise;
+    public List<Address> listen = List.of();
+    public List<Address> advertise = List.of();
     public @Nullable String secret;
     public boolean secretWaived;
     public @Nullable Supplier<SSLContext> tlsContexts;
@@ -53,19 +54,21 @@ public final class SettingsImpl implements Settings, Instrumented, Cloneable {
 
     @Override
     public SettingsImpl listen(String address) {
-        return with(copy -> copy.listen = Address.parse(address));
+        return with(copy -> copy.listen = Address.parseList(address));
     }
 
     @Override
     public SettingsImpl advertise(String address) {
-        Address parsed = Address.parse(address);
-        InetAddress literal = parsed.literal();
-        if (literal != null && literal.isAnyLocalAddress()) {
-            throw new IllegalArgumentException(
-                    "cannot advertise " + parsed
-                            + ", because peers cannot dial a wildcard; advertise an address or a name by which they reach this host");
+        List<Address> all = Address.parseList(address);
+        for (Address parsed : all) {
+            InetAddress literal = parsed.literal();
+            if (literal != null && literal.isAnyLocalAddress()) {
+                throw new IllegalArgumentException(
+                        "cannot advertise " + parsed
+                                + ", because peers cannot dial a wildcard; advertise an address or a name by which they reach this host");
+            }
         }
-        return with(copy -> copy.advertise = parsed);
+        return with(copy -> copy.advertise = all);
     }
 
     @Override

@@ -21,6 +21,7 @@ public final class Tuning {
     public final long spinNanos;
     public final long forceAfterNanos;
     public final long peerTimeoutNanos;
+    public final long addressTimeoutNanos;
     public final long probeTimeoutNanos;
     public final long seriesExpiryNanos;
     public final long maxPinnedBlocksPerPeer;
@@ -46,6 +47,7 @@ public final class Tuning {
         spinNanos = TimeUnit.MICROSECONDS.toNanos(number("spin-micros", 500, 0, 1_000_000));
         forceAfterNanos = millis("force-after-millis", 50);
         peerTimeoutNanos = millis("peer-timeout-millis", 20_000);
+        addressTimeoutNanos = millis("address-timeout-millis", 2_000);
         probeTimeoutNanos = millis("probe-timeout-millis", 10_000);
         seriesExpiryNanos = millis("series-expiry-millis", 600_000);
         maxPinnedBlocksPerPeer = number("max-pinned-blocks-per-peer", 1L << 28, 1, Long.MAX_VALUE);

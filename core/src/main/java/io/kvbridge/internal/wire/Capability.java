@@ -10,10 +10,12 @@ public enum Capability {
     /** Requests to named services: {@link FrameType#CALL} and {@link FrameType#ABANDON}. */
     SERVICES(2),
     /** A reader can say that it has stopped after its link has gone: {@link FrameType#LINK_END}. */
-    LINK_END(4);
+    LINK_END(4),
+    /** A chunk's trailer may leave its confirm for later: {@link ChunkFormat#LENT}. */
+    LENT_CHUNKS(8);
 
     /** Every capability of this version. */
-    public static final long ALL = 7;
+    public static final long ALL = 15;
 
     private final long bit;
 

@@ -8,7 +8,7 @@ import java.nio.ByteBuffer;
  * The bytes around a chunk of payload on a pipe. They are written and read in place, with no object for each.
  *
  * <p>A data frame gives the attempt, the offset and the length. The payload follows it, and then the trailer, whose
- * last byte is 1 if the source held the payload throughout. After a {@link FrameType#CHECKED_DATA} frame the trailer
+ * last byte says whether the source held the payload throughout. After a {@link FrameType#CHECKED_DATA} frame the trailer
  * starts with the attempt and the chunk's end offset, so that a stream which has slipped cannot confirm.
  */
 public final class ChunkFormat {
@@ -17,6 +17,12 @@ public final class ChunkFormat {
 
     /** Payload on a bulk pipe starts at a multiple of this. */
     public static final int ALIGN_BYTES = 64;
+
+    public static final byte NOT_HELD = 0;
+    public static final byte HELD = 1;
+
+    /** The socket had the source's own pages, so the destination must ask for a confirm once it has every byte. */
+    public static final byte LENT = 2;
 
     private static final byte[] ZEROS = new byte[ALIGN_BYTES];
 
@@ -55,18 +61,18 @@ public final class ChunkFormat {
         return checked ? 2 * Long.BYTES + 1 : 1;
     }
 
-    public static void writeTrailer(ByteBuffer out, boolean checked, long attempt, long endOffset, boolean held) {
+    public static void writeTrailer(ByteBuffer out, boolean checked, long attempt, long endOffset, byte hold) {
         if (checked) {
             out.putLong(attempt).putLong(endOffset);
         }
-        out.put((byte) (held ? 1 : 0));
+        out.put(hold);
     }
 
-    /** Returns whether the source confirms the chunk. */
-    public static boolean readTrailer(ByteBuffer in, boolean checked, long attempt, long endOffset) throws IOException {
+    /** Returns {@link #HELD}, {@link #LENT}, or anything else for a chunk that does not count. */
+    public static byte readTrailer(ByteBuffer in, boolean checked, long attempt, long endOffset) throws IOException {
         if (checked && (in.getLong() != attempt || in.getLong() != endOffset)) {
             throw new IOException("a chunk ends in the wrong place, so bytes were lost or repeated");
         }
-        return in.get() == 1;
+        return in.get();
     }
 }

@@ -14,6 +14,7 @@ public enum FrameType {
     PING(6),
     PONG(7),
     LINK_END(8),
+    MIRROR(9),
     ROUTE_OPEN(10),
     ROUTE_ACCEPT(11),
     ROUTE_PROBE(12),
@@ -88,6 +89,7 @@ public enum FrameType {
             case PING -> new LinkFrame.Ping(in.int64());
             case PONG -> new LinkFrame.Pong(in.int64());
             case LINK_END -> LinkFrame.End.read(in);
+            case MIRROR -> new LinkFrame.Mirror(in.int64(), in.int64());
             case ROUTE_OPEN -> RouteFrame.Open.read(in);
             case ROUTE_ACCEPT -> new RouteFrame.Accept(in.int64(), in.bytes());
             case ROUTE_PROBE -> new RouteFrame.Expect(in.int64(), in.int64());

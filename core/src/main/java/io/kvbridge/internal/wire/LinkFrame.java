@@ -1,10 +1,12 @@
 package io.kvbridge.internal.wire;
 
+import io.kvbridge.internal.value.Address;
 import io.kvbridge.internal.value.Limits;
 import io.kvbridge.internal.value.Result;
 import java.net.ProtocolException;
 import java.util.ArrayList;
 import java.util.List;
+import java.util.stream.Collectors;
 
 /** Frames that open, check and end a link's connections. */
 @SuppressWarnings("ArrayRecordComponent") // frames are never compared
@@ -26,8 +28,14 @@ public sealed interface LinkFrame extends Frame {
         }
     }
 
-    /** The owner accepts the link. The token names it on other connections. */
-    record Welcome(long token, int windowBytes, List<String> paths, long capabilities, long incarnation)
+    /** The owner accepts the link. The token names it on other connections. It lists its addresses if it has several. */
+    record Welcome(
+            long token,
+            int windowBytes,
+            List<String> paths,
+            long capabilities,
+            long incarnation,
+            List<Address> addresses)
             implements LinkFrame {
         static Welcome read(FieldReader in) throws ProtocolException {
             long token = in.int64();
@@ -36,7 +44,20 @@ public sealed interface LinkFrame extends Frame {
             for (int left = in.int32(0, Limits.ROUTES_PER_PEER, "the number of paths"); left > 0; left--) {
                 paths.add(in.printable());
             }
-            return new Welcome(token, windowBytes, paths, in.int64IfPresent(), in.int64IfPresent());
+            long capabilities = in.int64IfPresent();
+            long incarnation = in.int64IfPresent();
+            String addresses = in.hasMore() ? in.printable() : "";
+            try {
+                return new Welcome(
+                        token,
+                        windowBytes,
+                        paths,
+                        capabilities,
+                        incarnation,
+                        addresses.isEmpty() ? List.of() : Address.parseList(addresses));
+            } catch (IllegalArgumentException e) {
+                throw new ProtocolException("the owner's addresses are malformed: " + e.getMessage());
+            }
         }
 
         @Override
@@ -44,11 +65,29 @@ public sealed interface LinkFrame extends Frame {
             out.int64(token).int32(windowBytes).int32(paths.size());
             paths.forEach(out::text);
             out.int64(capabilities).int64(incarnation);
+            out.text(addresses.stream().map(Address::toString).collect(Collectors.joining(",")));
         }
 
         @Override
         public FrameType type() {
             return FrameType.WELCOME;
+        }
+    }
+
+    /**
+     * The first frame, each way, on a further control connection of a link.
+     *
+     * @param firstFrame how many of the link's frames the sender has sent before the one that follows
+     */
+    record Mirror(long token, long firstFrame) implements LinkFrame {
+        @Override
+        public void write(FieldWriter out) {
+            out.int64(token).int64(firstFrame);
+        }
+
+        @Override
+        public FrameType type() {
+            return FrameType.MIRROR;
         }
     }
 

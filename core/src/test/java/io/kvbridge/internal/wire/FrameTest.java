@@ -83,16 +83,16 @@ class FrameTest {
     void aPeerOfTheFirstReleaseHasNoCapabilities() throws ProtocolException {
         assertEquals(new LinkFrame.Hello(256, 0), read("00000004" + "01" + "00000100"));
         assertEquals(
-                new LinkFrame.Welcome(7, 256, List.of("p"), 0, 0),
+                new LinkFrame.Welcome(7, 256, List.of("p"), 0, 0, List.of()),
                 read("00000015" + "02" + "0000000000000007" + "00000100" + "00000001" + "00000001" + "70"));
     }
 
     @Test
     void aTrailerConfirmsOnlyItsOwnChunk() throws IOException {
         ByteBuffer trailer = ByteBuffer.allocate(ChunkFormat.trailerBytes(true));
-        ChunkFormat.writeTrailer(trailer, true, 7, 320, true);
+        ChunkFormat.writeTrailer(trailer, true, 7, 320, ChunkFormat.HELD);
         assertEquals("0000000000000007" + "0000000000000140" + "01", hex(trailer));
-        assertTrue(ChunkFormat.readTrailer(trailer.rewind(), true, 7, 320));
+        assertEquals(ChunkFormat.HELD, ChunkFormat.readTrailer(trailer.rewind(), true, 7, 320));
         assertThrows(IOException.class, () -> ChunkFormat.readTrailer(trailer.rewind(), true, 7, 256));
         assertThrows(IOException.class, () -> ChunkFormat.readTrailer(trailer.rewind(), true, 8, 320));
     }
@@ -115,7 +115,7 @@ class FrameTest {
     @Test
     void typesKeepTheirCodes() {
         assertEquals(
-                "LINK1 WELCOME2 JOIN3 JOINED4 REFUSE5 PING6 PONG7 LINK_END8 ROUTE_OPEN10 ROUTE_ACCEPT11 ROUTE_PROBE12"
+                "LINK1 WELCOME2 JOIN3 JOINED4 REFUSE5 PING6 PONG7 LINK_END8 MIRROR9 ROUTE_OPEN10 ROUTE_ACCEPT11 ROUTE_PROBE12"
                         + " ROUTE_READY13 ROUTE_CLOSE14 ROUTE_FORGET15 OPEN20 ADMITTED21 FINISH22 ENDED23 CHECKED_DATA29 COPY30 GO31"
                         + " DATA32 OFFER33 TAKEN34 CONFIRM35 DONE36 STOP37 LET_GO38 PAD39 REQUEST40 REPLY41 CALL42 ABANDON43",
                 Arrays.stream(FrameType.values())

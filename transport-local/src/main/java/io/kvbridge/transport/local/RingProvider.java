@@ -45,6 +45,11 @@ public final class RingProvider implements TransportProvider {
             }
 
             @Override
+            public boolean usesNetwork() {
+                return false;
+            }
+
+            @Override
             public String description() {
                 return "a ring in shared memory";
             }

@@ -24,6 +24,11 @@ import org.jspecify.annotations.Nullable;
 final class Lane implements Connection.Handler {
     final boolean bulk;
     final Connection connection;
+
+    /** The control connection to the same address; null on the owner's side. */
+    @Nullable
+    Connection sibling;
+
     private final PipeRoute route;
     private final Link link;
     private final LanePayload payload;
@@ -42,11 +47,11 @@ final class Lane implements Connection.Handler {
         connection = accepted == null ? link.newConnection(this) : accepted;
     }
 
-    static Lane dial(PipeRoute route, boolean bulk) {
+    static Lane dial(PipeRoute route, boolean bulk, Connection sibling) {
         Lane lane = new Lane(route, bulk, null);
+        lane.sibling = sibling;
         Link link = route.link;
-        link.monitor.afterwards(
-                () -> link.services.platform().dialAgain(link.control().socket(), lane.connection));
+        link.monitor.afterwards(() -> link.services.platform().dialAgain(sibling.socket(), lane.connection));
         return lane;
     }
 

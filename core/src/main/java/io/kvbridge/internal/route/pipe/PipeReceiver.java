@@ -6,6 +6,8 @@ import io.kvbridge.internal.memory.Staging;
 import io.kvbridge.internal.observe.RateMeter;
 import io.kvbridge.internal.route.Receiver;
 import io.kvbridge.internal.value.Result;
+import io.kvbridge.internal.wire.AttemptFrame;
+import io.kvbridge.internal.wire.FrameType;
 import java.net.ProtocolException;
 import java.util.ArrayList;
 import java.util.List;
@@ -24,6 +26,9 @@ final class PipeReceiver extends Receiver implements Chunk.Listener {
     private final AtomicLong passedBytes = new AtomicLong();
     private final Runnable complete = this::complete;
     private final long runBytes;
+    private volatile boolean anyLent;
+    private long takenBytes;
+    private long lentBytes;
 
     PipeReceiver(PipeRoute route, Spec spec) {
         super(route, spec);
@@ -80,19 +85,46 @@ final class PipeReceiver extends Receiver implements Chunk.Listener {
 
     @Override
     public void passed(Chunk chunk, boolean confirmed) {
+        if (chunk.lent()) {
+            anyLent = true;
+        }
         if (confirmed && passedBytes.addAndGet(chunk.length()) == bytes) {
             monitor.run(complete);
         }
     }
 
     private void complete() {
-        confirmed(bytes);
+        taken(bytes, anyLent);
         arrived(0, bytes, null);
+    }
+
+    /** Copied bytes come with their confirm. For lent ones it must be asked for, after the last of them. */
+    private void taken(long length, boolean lent) {
+        takenBytes += length;
+        if (lent) {
+            tag(ZERO_COPY);
+            lentBytes += length;
+        } else {
+            confirmed(length);
+        }
+        if (takenBytes == bytes && lentBytes > 0 && undecided()) {
+            route.send(new AttemptFrame.Taken(id, 0));
+        }
+    }
+
+    @Override
+    protected void ownFrame(AttemptFrame frame) throws ProtocolException {
+        if (frame.type() != FrameType.CONFIRM || takenBytes < bytes) {
+            throw frame.type().unexpected();
+        }
+        long length = lentBytes;
+        lentBytes = 0;
+        confirmed(length);
     }
 
     private void passedThrough(Staging.Window window, Chunk chunk, boolean confirmed) {
         if (confirmed && undecided()) {
-            confirmed(chunk.length());
+            taken(chunk.length(), chunk.lent());
             arrived(chunk.offset(), chunk.length(), window);
         } else {
             // The STOP that would free the window may be behind another copy's chunk, which waits for that very window.

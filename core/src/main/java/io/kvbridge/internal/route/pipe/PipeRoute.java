@@ -2,6 +2,7 @@ package io.kvbridge.internal.route.pipe;
 
 import io.kvbridge.Reason;
 import io.kvbridge.internal.io.Connection;
+import io.kvbridge.internal.io.FrameSink;
 import io.kvbridge.internal.route.Attempt;
 import io.kvbridge.internal.route.InstalledPath;
 import io.kvbridge.internal.route.Link;
@@ -56,9 +57,31 @@ public final class PipeRoute extends Route {
             throw frame.type().unexpected();
         }
         if (lanes.isEmpty()) {
-            for (int lane = 0; lane <= transport.bulkPipes(link.tuning.bulkPipes); lane++) {
-                add(Lane.dial(this, lane > 0));
-            }
+            Connection oldest = link.control.oldest();
+            add(Lane.dial(this, false, oldest));
+            (transport.usesNetwork() ? link.control.working() : List.of(oldest)).forEach(this::dialBulkLanes);
+        }
+    }
+
+    /** The lanes of all addresses take chunks from one queue, so each address carries what it can. */
+    private void dialBulkLanes(Connection sibling) {
+        int addresses = transport.usesNetwork() ? link.addressCount() : 1;
+        for (int left = Math.ceilDiv(transport.bulkPipes(link.tuning.bulkPipes), addresses); left > 0; left--) {
+            add(Lane.dial(this, true, sibling));
+        }
+    }
+
+    @Override
+    protected void addressReached(Connection control) {
+        if (!lanes.isEmpty() && transport.usesNetwork()) {
+            dialBulkLanes(control);
+        }
+    }
+
+    @Override
+    protected void addressLost(Connection control, Result cause) {
+        if (lanes.stream().anyMatch(lane -> control.equals(lane.sibling))) {
+            close("one of the owner's addresses is lost: " + cause.detail(), false);
         }
     }
 
@@ -152,7 +175,7 @@ public final class PipeRoute extends Route {
     }
 
     @Override
-    public Connection frames() {
+    public FrameSink frames() {
         return Objects.requireNonNull(express).connection;
     }
 

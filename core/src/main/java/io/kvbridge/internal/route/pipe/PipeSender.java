@@ -3,11 +3,19 @@ package io.kvbridge.internal.route.pipe;
 import io.kvbridge.internal.io.Chunk;
 import io.kvbridge.internal.route.Sender;
 import io.kvbridge.internal.value.Result;
+import io.kvbridge.internal.wire.AttemptFrame;
+import io.kvbridge.internal.wire.Capability;
+import io.kvbridge.internal.wire.FrameType;
 import io.kvbridge.spi.Runs;
+import java.net.ProtocolException;
 import java.util.concurrent.atomic.AtomicLong;
+import org.jspecify.annotations.Nullable;
 
 /**
  * Cuts an attempt into chunks for the lanes. It can stop at once, since no other process touches its blocks.
+ *
+ * <p>A socket that was lent the blocks' pages does go on reading them. Such a copy is confirmed as on a puller: only when the
+ * destination says that it has every byte, and only if the blocks are still held then.
  */
 final class PipeSender extends Sender {
     /** Bounds how long one copy keeps a lane from the others. */
@@ -15,6 +23,7 @@ final class PipeSender extends Sender {
 
     private final PipeRoute pipes;
     private final CopyPins pins;
+    private @Nullable Piece lentPiece;
 
     PipeSender(PipeRoute route, Spec spec) {
         super(route, spec);
@@ -36,6 +45,18 @@ final class PipeSender extends Sender {
     }
 
     @Override
+    protected void ownFrame(AttemptFrame frame) throws ProtocolException {
+        if (frame.type() != FrameType.TAKEN) {
+            super.ownFrame(frame);
+        } else if (lentPiece != null && undecided()) {
+            Piece taken = lentPiece;
+            lentPiece = null;
+            route.send(new AttemptFrame.Confirm(id, 0));
+            confirmed(taken);
+        }
+    }
+
+    @Override
     protected void stop(Result result) {
         pins.close();
     }
@@ -48,6 +69,7 @@ final class PipeSender extends Sender {
         private final int chunkBytes;
         private final AtomicLong passedBytes = new AtomicLong();
         private long cutBytes;
+        private volatile boolean lent;
 
         Chunks(Piece piece) {
             this.piece = piece;
@@ -72,11 +94,19 @@ final class PipeSender extends Sender {
             long at = cutBytes;
             int length = (int) Math.min(piece.length() - at, chunkBytes);
             cutBytes += length;
-            return new Chunk(pins, this, id, piece.offset() + at, length, source.cursor(at), runBytes);
+            Chunk chunk = new Chunk(pins, this, id, piece.offset() + at, length, source.cursor(at), runBytes);
+            // A staging window is needed again before the copy's end.
+            if (piece.window() == null && route.link.peerHas(Capability.LENT_CHUNKS)) {
+                chunk.allowLending();
+            }
+            return chunk;
         }
 
         @Override
         public void passed(Chunk chunk, boolean confirmed) {
+            if (chunk.lent()) {
+                lent = true;
+            }
             if (passedBytes.addAndGet(chunk.length()) == piece.length()) {
                 monitor.run(this);
             }
@@ -85,7 +115,10 @@ final class PipeSender extends Sender {
         /** The step after the last chunk. */
         @Override
         public void run() {
-            if (undecided()) {
+            if (lent) {
+                tag(ZERO_COPY);
+                lentPiece = piece;
+            } else if (undecided()) {
                 confirmed(piece);
             }
         }

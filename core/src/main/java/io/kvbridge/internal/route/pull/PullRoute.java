@@ -1,6 +1,6 @@
 package io.kvbridge.internal.route.pull;
 
-import io.kvbridge.internal.io.Connection;
+import io.kvbridge.internal.io.FrameSink;
 import io.kvbridge.internal.lock.Retries;
 import io.kvbridge.internal.lock.Workers;
 import io.kvbridge.internal.memory.Region;
@@ -188,8 +188,8 @@ public final class PullRoute extends Route implements Region.KeyHolder {
     }
 
     @Override
-    public Connection frames() {
-        return link.control();
+    public FrameSink frames() {
+        return link.control;
     }
 
     @Override
