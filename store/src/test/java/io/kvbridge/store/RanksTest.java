@@ -9,23 +9,28 @@ import io.kvbridge.kv.Slots;
 import java.util.Arrays;
 import java.util.List;
 import java.util.stream.IntStream;
-import org.junit.jupiter.api.AutoClose;
+import org.junit.jupiter.api.AfterEach;
 import org.junit.jupiter.api.Test;
 import org.junit.jupiter.params.ParameterizedTest;
 import org.junit.jupiter.params.provider.ValueSource;
 
 /** Entries that the ranks of one engine fill, and those of another read. */
-class RanksTest {
+class RanksTest implements AutoCloseable {
     private static final int[] TOKENS = IntStream.range(0, 200).toArray();
 
-    @AutoClose
     private final TestNode first = new TestNode(NodeSettings.memory(16 << 20));
 
-    @AutoClose
     private final TestNode second = new TestNode(NodeSettings.memory(16 << 20));
 
-    @AutoClose
     private final TestClient client = new TestClient(first, second);
+
+    @AfterEach
+    @Override
+    public void close() {
+        client.close();
+        first.close();
+        second.close();
+    }
 
     private long put(List<Rank> ranks, int tokens) {
         long bytes = 0;

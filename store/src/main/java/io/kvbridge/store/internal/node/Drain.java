@@ -13,7 +13,6 @@ import io.kvbridge.store.spi.Entry;
 import java.time.Duration;
 import java.util.ArrayList;
 import java.util.BitSet;
-import java.util.HashMap;
 import java.util.Iterator;
 import java.util.List;
 import java.util.Map;
@@ -58,7 +57,7 @@ final class Drain {
         }
         for (Lane lane : lanes) {
             if (!lane.tier.shared()) {
-                sendAll(lane.tier.entries());
+                sendAll(lane);
             }
         }
         return complete;
@@ -72,7 +71,8 @@ final class Drain {
     }
 
     /** Those that are in memory have been sent, and the next owners will say that they need none of them again. */
-    private void sendAll(Iterator<Entry> entries) throws InterruptedException {
+    private void sendAll(Lane lane) throws InterruptedException {
+        Iterator<Entry> entries = lane.tier.entries();
         while (entries.hasNext() && inTime()) {
             List<Entry> batch = new ArrayList<>();
             for (long bytes = 0;
@@ -88,12 +88,18 @@ final class Drain {
                     .mapToObj(batch::get)
                     .toList();
             while (!rest.isEmpty() && inTime()) {
-                rest = sendLeading(rest);
+                List<Entry> unread = sendLeading(rest);
+                if (unread.size() == rest.size()) {
+                    // A damaged entry is gone from the tier by now, and is no loss of the drain's.
+                    leftBehind(lane.tier.find(unread.subList(0, 1)).cardinality());
+                    unread = unread.subList(1, unread.size());
+                }
+                rest = unread;
             }
         }
     }
 
-    /** Reads and sends entries up to the first that cannot be read, and returns those after it. */
+    /** Reads and sends entries up to the first that cannot be read, and returns those that are left. */
     private List<Entry> sendLeading(List<Entry> entries) throws InterruptedException {
         int[] held = new int[entries.size()];
         try {
@@ -105,7 +111,7 @@ final class Drain {
                     .toList();
             // Reading the disk through must not push out the entries that are still being asked for.
             cache.demote(entries);
-            return unread.size() < entries.size() ? unread : unread.subList(1, unread.size());
+            return unread;
         } finally {
             cache.release(held, 0);
         }
@@ -115,41 +121,40 @@ final class Drain {
         Map<List<?>, List<Loan>> alike = loans.stream()
                 .collect(Collectors.groupingBy(
                         loan -> List.of(loan.place().pool(), loan.entry().tenant(), fromMemory ? loan.uses() : 0)));
-        Map<Batch, Integer> puts = new HashMap<>();
+        List<Runnable> waits = new ArrayList<>();
         try {
             alike.values()
                     .forEach(some ->
-                            puts.put(put(some, fromMemory ? some.getFirst().uses() : 0), some.size()));
+                            waits.add(put(some, fromMemory ? some.getFirst().uses() : 0)));
         } finally {
-            puts.forEach(this::count);
+            waits.forEach(Runnable::run);
         }
     }
 
-    private Batch put(List<Loan> loans, int uses) {
+    /** Starts a put, and returns what waits for it and ends the loans. */
+    private Runnable put(List<Loan> loans, int uses) {
         Lease lease = loans.getFirst()
                 .place()
                 .pool()
                 .claim(loans.stream().mapToInt(loan -> loan.place().slot()).toArray());
-        var _ = lease.released().thenRun(() -> loans.forEach(loan -> cache.giveBack(loan.id(), 0)));
-        try {
-            Stretch entries = new Stretch(loans.stream().map(Loan::entry).toList(), 0);
-            Plan plan = Plan.of(entries, entries.get(0).bytes(), lease.view(), new Question.Writer(0, 0, uses));
-            Batch put = Exchange.start(
-                    others,
-                    plan,
-                    Duration.ofNanos(Math.clamp(deadlineNanos - System.nanoTime(), 1, PUT_TIMEOUT.toNanos())));
-            var _ = put.settled().thenRun(lease::close);
-            return put;
-        } catch (RuntimeException | Error e) {
+        Stretch entries = new Stretch(loans.stream().map(Loan::entry).toList(), 0);
+        Plan plan = Plan.of(entries, entries.get(0).bytes(), lease.view(), new Question.Writer(0, 0, uses));
+        Batch put = Exchange.start(
+                others,
+                plan,
+                Duration.ofNanos(Math.clamp(deadlineNanos - System.nanoTime(), 1, PUT_TIMEOUT.toNanos())));
+        return () -> {
+            var _ = put.await();
             lease.close();
-            throw e;
-        }
+            loans.forEach(loan -> cache.giveBack(loan.id(), 0));
+            long moved = IntStream.range(0, loans.size()).filter(put::done).count();
+            counters.drainedEntries.add(moved);
+            leftBehind(loans.size() - moved);
+        };
     }
 
-    private void count(Batch put, int size) {
-        complete &= put.await().succeeded();
-        long moved = IntStream.range(0, size).filter(put::done).count();
-        counters.drainedEntries.add(moved);
-        counters.undrainedEntries.add(size - moved);
+    private void leftBehind(long entries) {
+        counters.undrainedEntries.add(entries);
+        complete &= entries == 0;
     }
 }

@@ -206,10 +206,9 @@ public final class Node {
     }
 
     private void releaseWhenSettled(Grant grant, int[] ids) {
-        var _ = grant.settled().thenAccept(outcome -> {
-            counters.servedBytes.add(outcome.bytes());
-            counters.failedGets.add(outcome.succeeded() ? 0 : 1);
+        var _ = grant.settled().thenRun(() -> {
             cache.release(ids, 0);
+            grant.poll().ifPresent(counters::countGet);
         });
     }
 

@@ -42,23 +42,37 @@ class EvictionTest {
             case "drifting" -> time -> document(time / 10 + random.nextInt(90), ENTRIES);
             case "phases" -> time -> document(time / 1000 * 1000L + random.nextInt(95), ENTRIES);
             case "scans" -> time -> document(time % 3 == 0 ? random.nextInt(60) : 1000 + time, ENTRIES);
-            case "scans, then twice" -> time -> time < REQUESTS / 2
-                    ? document(time % 3 == 0 ? random.nextInt(60) : 1000 + time, ENTRIES)
-                    : document(10_000 + time / 2 + (time % 2 == 0 ? 40 : 0), ENTRIES);
-            default -> time -> {
-                int open = random.nextInt(turns.length);
-                if (turns[open] == 8 || random.nextInt(4) == 0) {
-                    turns[open] = 0;
-                    conversations[open] = 1000 + time;
-                }
-                return document(conversations[open], 4 * ++turns[open]);
-            };
+            case "scans, then twice" ->
+                time -> time < REQUESTS / 2
+                        ? document(time % 3 == 0 ? random.nextInt(60) : 1000 + time, ENTRIES)
+                        : document(10_000 + time / 2 + (time % 2 == 0 ? 40 : 0), ENTRIES);
+            default ->
+                time -> {
+                    int open = random.nextInt(turns.length);
+                    if (turns[open] == 8 || random.nextInt(4) == 0) {
+                        turns[open] = 0;
+                        conversations[open] = 1000L + time;
+                    }
+                    return document(conversations[open], 4 * ++turns[open]);
+                };
         };
         return IntStream.range(0, REQUESTS).mapToObj(request).toList();
     }
 
     @ParameterizedTest
-    @ValueSource(strings = {"uniform", "popular", "loop", "twice", "bursts", "drifting", "phases", "scans", "scans, then twice", "conversations"})
+    @ValueSource(
+            strings = {
+                "uniform",
+                "popular",
+                "loop",
+                "twice",
+                "bursts",
+                "drifting",
+                "phases",
+                "scans",
+                "scans, then twice",
+                "conversations"
+            })
     void itIsNeverMoreThanAPointUnderLru(String shape) {
         List<long[]> prompts = workload(shape);
         for (int room : new int[] {300, 1000, 2000}) {

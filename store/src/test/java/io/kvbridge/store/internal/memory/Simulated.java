@@ -17,11 +17,18 @@ final class Simulated {
 
     static Entry entry(long id, int depth, long bytes, String tenant) {
         SplittableRandom words = new SplittableRandom(id);
-        return new Entry(new Key(words.nextLong(), words.nextLong(), words.nextLong(), words.nextLong()), bytes, tenant, 0, depth);
+        return new Entry(
+                new Key(words.nextLong(), words.nextLong(), words.nextLong(), words.nextLong()),
+                bytes,
+                tenant,
+                0,
+                depth);
     }
 
     static List<Entry> entries(long[] ids) {
-        return IntStream.range(0, ids.length).mapToObj(depth -> entry(ids[depth], depth, ENTRY_BYTES, "")).toList();
+        return IntStream.range(0, ids.length)
+                .mapToObj(depth -> entry(ids[depth], depth, ENTRY_BYTES, ""))
+                .toList();
     }
 
     /** Looks a prompt up and puts the rest. Returns the hits. */
@@ -30,7 +37,10 @@ final class Simulated {
         cache.hold(prompt, held, Cache.Purpose.LOOKUP, 0);
         int hits = (int) IntStream.of(held).takeWhile(id -> id != 0).count();
         cache.release(held, 0);
-        int[] filled = admit(cache, prompt.subList(hits, prompt.size()), hits == 0 ? null : prompt.get(hits - 1).key());
+        int[] filled = admit(
+                cache,
+                prompt.subList(hits, prompt.size()),
+                hits == 0 ? null : prompt.get(hits - 1).key());
         cache.endFilling(filled, true, 0);
         cache.release(filled, 0);
         return hits;
@@ -47,7 +57,9 @@ final class Simulated {
 
     static double percentHit(Bridge bridge, List<long[]> prompts, int room) {
         Cache cache = new Cache(bridge, (long) room * ENTRY_BYTES, Tenants.Limits.NONE);
-        long hits = prompts.stream().mapToLong(prompt -> serve(cache, entries(prompt))).sum();
+        long hits = prompts.stream()
+                .mapToLong(prompt -> serve(cache, entries(prompt)))
+                .sum();
         cache.close();
         return percent(hits, prompts);
     }
@@ -69,6 +81,8 @@ final class Simulated {
     }
 
     private static double percent(long hits, List<long[]> prompts) {
-        return 100.0 * hits / prompts.stream().mapToLong(prompt -> prompt.length).sum();
+        return 100.0
+                * hits
+                / prompts.stream().mapToLong(prompt -> prompt.length).sum();
     }
 }
