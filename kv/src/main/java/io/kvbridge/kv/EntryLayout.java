@@ -126,12 +126,13 @@ public final class EntryLayout {
      * Plans to fill what the slots lack, and keeps their blocks held until the result is closed.
      *
      * @throws io.kvbridge.ConflictException if a block is still being loaded
-     * @throws IllegalArgumentException if the cache has windows or state, and the slots end within an entry
+     * @throws IllegalArgumentException if the cache has windows or state, and the slots end within an entry or are a chunk that does not end them
      */
     public EntryCopies loading(Slots slots) {
-        if (slots.tokens() % entryTokens != 0 && !kinds.keySet().equals(Set.of(Group.ALL_TOKENS))) {
+        if ((slots.tokens() % entryTokens != 0 || !slots.chunk.last())
+                && !kinds.keySet().equals(Set.of(Group.ALL_TOKENS))) {
             throw new IllegalArgumentException("windows and state are stored only at multiples of " + entryTokens
-                    + " tokens, but the slots have " + slots.tokens() + "; claim them for the prefix alone");
+                    + " tokens, so claim the slots for the prefix alone; these are for " + slots.tokens() + " tokens");
         }
         return new EntryCopies(this, slots, false);
     }

@@ -48,6 +48,16 @@ class LowerTierTest implements AutoCloseable {
         assertEquals(10, node.figure("diskHitsTotal"));
     }
 
+    @Test
+    void aPrefixAsLargeAsTheMemoryIsReadBackWhole() {
+        client.store(Prompt.of(1, 40));
+        assertTrue(node.node.flush(PATIENT));
+        pushOutOfMemory();
+        assertEquals(40, client.get(Prompt.of(1, 40)).leading());
+        pushOutOfMemory();
+        assertEquals(40, client.lookup(Prompt.of(1, 40)).length());
+    }
+
     /** Mooncake's issues 3066 and 3465: a short or empty read passed as whole. */
     @Test
     void aReadThatFailsHalfWayIsAMiss() {

@@ -16,6 +16,7 @@ import java.util.LinkedHashMap;
 import java.util.List;
 import java.util.Map;
 import java.util.Objects;
+import java.util.Set;
 import java.util.concurrent.CompletableFuture;
 import java.util.concurrent.ConcurrentHashMap;
 import java.util.concurrent.CountDownLatch;
@@ -51,7 +52,7 @@ final class Refills {
      * Reads and holds the entries whose {@code ids} are 0, up to the first that no tier has.
      *
      * @param places gets 1 more than the tier's number for each entry that a tier is read for
-     * @return whether reads were still making progress when the time ran out
+     * @return whether it is worth asking again, because reads are making progress
      */
     boolean hold(List<Entry> entries, int[] ids, byte[] places, boolean shared, long deadlineNanos)
             throws InterruptedException {
@@ -67,7 +68,14 @@ final class Refills {
         Key parent = missing.getFirst() == 0
                 ? null
                 : entries.get(missing.getFirst() - 1).key();
-        List<Read> begun = begin(wanted, find(wanted, lanes, deadlineNanos), parent, deadlineNanos);
+        List<Lane> found = find(wanted, lanes, deadlineNanos).stream()
+                .takeWhile(Objects::nonNull)
+                .map(Objects::requireNonNull)
+                .toList();
+        for (Lane lane : Set.copyOf(found)) {
+            var _ = lane.reads.awaitAtMost(cache.budgetBytes() / 4, deadlineNanos);
+        }
+        List<Read> begun = begin(wanted, found, parent, deadlineNanos);
         boolean loading = false;
         try {
             for (Read read : begun) {
@@ -89,7 +97,11 @@ final class Refills {
                 lane.hits.increment();
             }
         }
-        return loading;
+        // Only so much is read at a time. If all of that arrived, asking again brings more.
+        boolean allArrived =
+                !begun.isEmpty() && missing.subList(0, begun.size()).stream().allMatch(i -> ids[i] != 0);
+        return loading
+                || (allArrived && missing.subList(0, found.size()).stream().anyMatch(i -> ids[i] == 0));
     }
 
     /** The first tier that has each entry, or null. */
@@ -129,11 +141,10 @@ final class Refills {
     }
 
     /** Starts the reads that are not under way, and returns all that the caller has joined. */
-    private List<Read> begin(List<Entry> wanted, List<@Nullable Lane> sources, @Nullable Key parent, long deadlineNanos)
+    private List<Read> begin(List<Entry> wanted, List<Lane> sources, @Nullable Key parent, long deadlineNanos)
             throws InterruptedException {
         List<Read> joined = new ArrayList<>();
-        if (sources.getFirst() == null
-                || !cache.admission.tryLock(deadlineNanos - System.nanoTime(), TimeUnit.NANOSECONDS)) {
+        if (sources.isEmpty() || !cache.admission.tryLock(deadlineNanos - System.nanoTime(), TimeUnit.NANOSECONDS)) {
             return joined;
         }
         Map<Lane, List<EntryBuffer>> fresh = new LinkedHashMap<>();
@@ -144,8 +155,7 @@ final class Refills {
             Iterator<Place> places = cache.places(ids).iterator();
             for (; next < ids.length; next++) {
                 Read read = ids[next] > 0
-                        ? new Read(
-                                Objects.requireNonNull(sources.get(next)), wanted.get(next), ids[next], places.next())
+                        ? new Read(sources.get(next), wanted.get(next), ids[next], places.next())
                         : reads.get(wanted.get(next).key());
                 if (read != null && ids[next] > 0) {
                     fresh.computeIfAbsent(read.lane, _ -> new ArrayList<>()).add(read);
@@ -167,20 +177,19 @@ final class Refills {
      * How many of the first entries to read. A tier that is given more than half the memory could keep it all by
      * hanging.
      */
-    private int readableCount(List<Entry> wanted, List<@Nullable Lane> sources) {
+    private int readableCount(List<Entry> wanted, List<Lane> sources) {
         long bytes = 0;
-        for (int count = 0; count < wanted.size(); count++) {
+        for (int count = 0; count < sources.size(); count++) {
             Lane lane = sources.get(count);
             Entry entry = wanted.get(count);
             boolean underWay = reads.containsKey(entry.key());
-            if (lane == null
-                    || tiers.beingRemoved(entry.key())
+            if (tiers.beingRemoved(entry.key())
                     || (!underWay && lane.reads.bytes() + bytes > cache.budgetBytes() / 2)) {
                 return count;
             }
             bytes += underWay ? 0 : entry.bytes();
         }
-        return wanted.size();
+        return sources.size();
     }
 
     /** One entry on its way in. It stays held until the tier and all who wait for it have left. */
