@@ -22,6 +22,10 @@
     </dependency>
     <dependency>
       <groupId>io.kvbridge</groupId>
+      <artifactId>kvbridge-store</artifactId>
+    </dependency>
+    <dependency>
+      <groupId>io.kvbridge</groupId>
       <artifactId>kvbridge-transport-tcp</artifactId>
       <scope>runtime</scope>
     </dependency>

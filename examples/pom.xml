@@ -23,6 +23,10 @@
     </dependency>
     <dependency>
       <groupId>io.kvbridge</groupId>
+      <artifactId>kvbridge-store</artifactId>
+    </dependency>
+    <dependency>
+      <groupId>io.kvbridge</groupId>
       <artifactId>kvbridge-experts</artifactId>
     </dependency>
     <dependency>

@@ -48,6 +48,13 @@ class ExamplesTest {
     }
 
     @Test
+    void theSecondEngineLoadsThePrefixThatTheFirstStored() throws Throwable {
+        assertEquals(
+                List.of("loaded 0 tokens, and computed 100", "loaded 96 tokens, and computed 54"),
+                output(() -> SharedPrefix.main(new String[0])).lines().toList());
+    }
+
+    @Test
     void anEmptyPollAllocatesNothingHoweverManyArePending() throws Throwable {
         String output = output(() -> PollingBenchmark.main(new String[] {"1"}));
         assertTrue(output.matches("(?s)10 pending: .* 0.000 bytes.*10000 pending: .* 0.000 bytes.*"), output);
