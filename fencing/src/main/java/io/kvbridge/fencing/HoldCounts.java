@@ -1,37 +1,43 @@
 package io.kvbridge.fencing;
 
 import java.util.ArrayList;
+import java.util.Arrays;
 import java.util.BitSet;
 import java.util.List;
 
 /**
  * How many holds each block has. Finding free blocks costs time for those found and not for the pool: above the bitmap
- * of free blocks lie smaller ones, each with a bit for every word below it that is not zero.
- */
+ * of free blocks lie smaller ones, each with a bit for every word below it that may not be zero. Holding
+ * a block by its number leaves those bits alone, and the next search that passes clears them. */
 final class HoldCounts {
+    /** Two words for every 64 blocks, side by side so that they share a cache line: which are free, and which have more than one hold. */
+    private final long[] bits;
+
+    /** The smaller bitmaps, from the one just above the blocks' to one of a single word. */
     private final long[][] levels;
-    private final long[] free;
 
-    /** Set for a block with more than one hold, so that the far larger array of counts is seldom touched. */
-    private final long[] shared;
-
+    /** It is far larger than the bitmaps, and is touched only for a block with more than one hold. */
     private final int[] beyondFirst;
+
     private int freeBlocks;
 
     HoldCounts(int blocks) {
-        List<long[]> bitmaps = new ArrayList<>();
-        int bits = blocks;
-        do {
-            BitSet all = new BitSet(bits);
-            all.set(0, bits);
-            bitmaps.add(all.toLongArray());
-            bits = bitmaps.getLast().length;
-        } while (bits > 1);
+        long[] free = allSet(blocks);
+        bits = new long[2 * free.length];
+        Arrays.setAll(bits, word -> word % 2 == 0 ? free[word / 2] : 0);
+        List<long[]> bitmaps = new ArrayList<>(List.of(allSet(free.length)));
+        while (bitmaps.getLast().length > 1) {
+            bitmaps.add(allSet(bitmaps.getLast().length));
+        }
         levels = bitmaps.toArray(long[][]::new);
-        free = levels[0];
-        shared = new long[free.length];
         beyondFirst = new int[blocks];
         freeBlocks = blocks;
+    }
+
+    private static long[] allSet(int count) {
+        BitSet all = new BitSet(count);
+        all.set(0, count);
+        return all.toLongArray();
     }
 
     int heldBlocks() {
@@ -50,39 +56,37 @@ final class HoldCounts {
 
     /** Takes free blocks from below one word, and returns how many the array then has. */
     private int take(int level, int word, int[] blocks, int taken) {
-        if (level == 0) {
-            return takeFromWord(word, blocks, taken);
-        }
-        long bits = levels[level][word];
-        while (bits != 0 && taken < blocks.length) {
-            int below = word * Long.SIZE + Long.numberOfTrailingZeros(bits);
-            taken = level == 1 ? takeFromWord(below, blocks, taken) : take(level - 1, below, blocks, taken);
-            if (levels[level - 1][below] == 0) {
-                bits &= bits - 1;
+        long candidates = levels[level][word];
+        while (candidates != 0 && taken < blocks.length) {
+            int below = word * Long.SIZE + Long.numberOfTrailingZeros(candidates);
+            taken = level == 0 ? takeFromWord(below, blocks, taken) : take(level - 1, below, blocks, taken);
+            if ((level == 0 ? bits[2 * below] : levels[level - 1][below]) == 0) {
+                candidates &= candidates - 1;
             }
         }
-        levels[level][word] = bits;
+        levels[level][word] = candidates;
         return taken;
     }
 
     private int takeFromWord(int word, int[] blocks, int taken) {
-        long bits = free[word];
-        for (; bits != 0 && taken < blocks.length; bits &= bits - 1) {
-            blocks[taken++] = word * Long.SIZE + Long.numberOfTrailingZeros(bits);
+        long free = bits[2 * word];
+        for (; free != 0 && taken < blocks.length; free &= free - 1) {
+            blocks[taken++] = word * Long.SIZE + Long.numberOfTrailingZeros(free);
         }
-        free[word] = bits;
+        bits[2 * word] = free;
         return taken;
     }
 
     void hold(Indices blocks) {
         for (int i = 0; i < blocks.size(); i++) {
             int block = blocks.get(i);
-            if ((free[block >>> 6] & (1L << block)) == 0) {
-                shared[block >>> 6] |= 1L << block;
+            int free = 2 * (block >>> 6);
+            if ((bits[free] & (1L << block)) == 0) {
+                bits[free + 1] |= 1L << block;
                 beyondFirst[block]++;
             } else {
+                bits[free] &= ~(1L << block);
                 freeBlocks--;
-                markHeld(block);
             }
         }
     }
@@ -90,31 +94,23 @@ final class HoldCounts {
     void release(Indices blocks) {
         for (int i = 0; i < blocks.size(); i++) {
             int block = blocks.get(i);
-            if ((shared[block >>> 6] & (1L << block)) == 0) {
-                Invariant.check((free[block >>> 6] & (1L << block)) == 0, "only a held block is released");
+            int free = 2 * (block >>> 6);
+            if ((bits[free + 1] & (1L << block)) == 0) {
+                Invariant.check((bits[free] & (1L << block)) == 0, "only a held block is released");
+                bits[free] |= 1L << block;
                 freeBlocks++;
-                markFree(block);
+                markAbove(block >>> 6);
             } else if (--beyondFirst[block] == 0) {
-                shared[block >>> 6] &= ~(1L << block);
+                bits[free + 1] &= ~(1L << block);
             }
         }
     }
 
-    private void markHeld(int bit) {
+    private void markAbove(int word) {
         for (long[] level : levels) {
-            level[bit >>> 6] &= ~(1L << bit);
-            bit >>>= 6;
-            if (level[bit] != 0) {
-                return;
-            }
-        }
-    }
-
-    private void markFree(int bit) {
-        for (long[] level : levels) {
-            long before = level[bit >>> 6];
-            level[bit >>> 6] = before | (1L << bit);
-            bit >>>= 6;
+            long before = level[word >>> 6];
+            level[word >>> 6] = before | (1L << word);
+            word >>>= 6;
             if (before != 0) {
                 return;
             }
