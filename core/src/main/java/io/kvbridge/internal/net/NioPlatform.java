@@ -2,6 +2,7 @@ package io.kvbridge.internal.net;
 
 import io.kvbridge.Reason;
 import io.kvbridge.internal.device.HostDevice;
+import io.kvbridge.internal.device.NicNode;
 import io.kvbridge.internal.io.Connection;
 import io.kvbridge.internal.io.Platform;
 import io.kvbridge.internal.io.Socket;
@@ -19,6 +20,7 @@ import java.net.InetAddress;
 import java.net.InetSocketAddress;
 import java.net.UnknownHostException;
 import java.nio.channels.ServerSocketChannel;
+import java.nio.file.Path;
 import java.security.NoSuchAlgorithmException;
 import java.security.SecureRandom;
 import java.util.ArrayList;
@@ -60,7 +62,8 @@ public final class NioPlatform implements Platform {
     private final Workers workers;
     private final Device host;
 
-    private NioPlatform(Tuning tuning, boolean sharesMemory, LongSupplier clock, @Nullable Executor callbacks) {
+    private NioPlatform(
+            Tuning tuning, int numaNode, boolean sharesMemory, LongSupplier clock, @Nullable Executor callbacks) {
         List<IoLoop> all = loops;
         monitor = new Monitor(
                 clock,
@@ -69,7 +72,7 @@ public final class NioPlatform implements Platform {
                 callbacks == null ? defaultCallbacks() : callbacks);
         workers = new Workers(monitor, setUp, cleanUp);
         copiers = pool("kvbridge-copy-", Math.max(2, tuning.ioThreads));
-        host = new HostDevice(copiers, tuning.numaNode, sharesMemory);
+        host = new HostDevice(copiers, numaNode, sharesMemory);
     }
 
     /** Starts the I/O threads. If that fails, it leaves nothing behind. */
@@ -77,7 +80,8 @@ public final class NioPlatform implements Platform {
             throws IOException {
         long originNanos = System.nanoTime();
         LongSupplier clock = () -> System.nanoTime() - originNanos;
-        NioPlatform platform = new NioPlatform(tuning, sharesMemory, clock, callbacks);
+        int numaNode = tuning.numaNic.isEmpty() ? tuning.numaNode : NicNode.of(Path.of("/sys/class"), tuning.numaNic);
+        NioPlatform platform = new NioPlatform(tuning, numaNode, sharesMemory, clock, callbacks);
         try {
             for (int index = 0; index < tuning.ioThreads; index++) {
                 platform.loops.add(new IoLoop(platform.monitor, clock, platform.openSockets, index, tuning.spinNanos));

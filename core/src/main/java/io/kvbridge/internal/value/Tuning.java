@@ -29,6 +29,9 @@ public final class Tuning {
     /** -1 to leave it to the kernel. */
     public final int numaNode;
 
+    /** The NIC whose NUMA node to use instead; empty if none was named. */
+    public final String numaNic;
+
     public final int maxPeers;
     public final int maxRetries;
     public final boolean quarantineUnstoppedReaders;
@@ -51,7 +54,9 @@ public final class Tuning {
         probeTimeoutNanos = millis("probe-timeout-millis", 10_000);
         seriesExpiryNanos = millis("series-expiry-millis", 600_000);
         maxPinnedBlocksPerPeer = number("max-pinned-blocks-per-peer", 1L << 28, 1, Long.MAX_VALUE);
-        numaNode = (int) number("numa-node", -1, -1, 1023);
+        String node = text("numa-node", "-1", "-?[0-9]{1,18}|[a-zA-Z][\\w.-]{0,63}", "a whole number or a NIC's name");
+        numaNic = Character.isLetter(node.charAt(0)) ? node : "";
+        numaNode = numaNic.isEmpty() ? (int) number("numa-node", -1, -1, 1023) : -1;
         maxPeers = (int) number("max-peers", 4096, 1, 1 << 20);
         maxRetries = (int) number("max-retries", 8, 0, 1000);
         quarantineUnstoppedReaders = flag("quarantine-unstopped-readers");

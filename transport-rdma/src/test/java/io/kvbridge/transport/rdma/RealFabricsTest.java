@@ -16,6 +16,8 @@ import io.kvbridge.spi.Runs;
 import java.io.IOException;
 import java.nio.file.Files;
 import java.nio.file.Path;
+import java.util.Collections;
+import java.util.List;
 import java.util.Map;
 import java.util.concurrent.atomic.AtomicBoolean;
 import java.util.concurrent.atomic.AtomicInteger;
@@ -65,6 +67,20 @@ final class RealFabricsTest extends OnTheDouble {
 
         assertNull(pair.pull(from, key, to).awaitStop());
         assertArrayEquals(Blocks.contents(from), Blocks.contents(to));
+    }
+
+    /** A GPU's copy uses only the pair of its nearest NICs. At 16 reads in flight each, 400 Gb/s needs four queue pairs. */
+    @Test
+    void onEightRailsEveryRailPairHasFourQueuePairs() throws IOException {
+        VerbsDouble.set("devices", 8);
+        Pair pair = pair();
+
+        List<RailPair> pairs = RailPair.between(
+                SessionAddress.decode(pair.reading.address()), SessionAddress.decode(pair.serving.address()));
+        assertEquals(
+                Collections.nCopies(8 * 8, 4),
+                pairs.stream().map(RailPair::sendQueues).toList());
+        pair.assertCopies();
     }
 
     @Test
