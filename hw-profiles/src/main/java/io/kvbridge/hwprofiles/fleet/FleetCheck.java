@@ -22,6 +22,7 @@ import java.util.Optional;
 import java.util.TreeMap;
 import java.util.function.BiConsumer;
 import java.util.function.Function;
+import java.util.function.ToDoubleFunction;
 import java.util.stream.Collectors;
 import java.util.stream.Stream;
 import org.jspecify.annotations.Nullable;
@@ -203,16 +204,19 @@ public final class FleetCheck {
                         .put(node.name, rate)));
         List<Spread> spreads = new ArrayList<>();
         rates.forEach((group, byNode) -> spreads.add(Spread.of(group.name(), group.kind(), byNode, terms.slowRatio())));
-        for (Spread spread : spreads) {
-            spread.gbPerSecond().forEach((name, rate) -> {
-                if (rate < spread.slowBelow()) {
-                    object(
-                            name,
+        for (Node node : nodes) {
+            ToDoubleFunction<Spread> rate =
+                    spread -> spread.gbPerSecond().getOrDefault(node.name, Double.POSITIVE_INFINITY);
+            List<Spread> slow = spreads.stream()
+                    .filter(spread -> rate.applyAsDouble(spread) < spread.slowBelow())
+                    .toList();
+            slow.stream()
+                    .min(Comparator.comparingDouble(spread -> rate.applyAsDouble(spread) / spread.median()))
+                    .ifPresent(worst -> node.object(
                             State.SLOW,
-                            "it is slow: " + spread.name() + " ran at " + Spread.show(rate)
-                                    + " GB/s, and the median is " + Spread.show(spread.median()));
-                }
-            });
+                            "it is slow" + (slow.size() > 1 ? " in " + slow.size() + " cases" : "") + ": "
+                                    + worst.name() + " ran at " + Spread.show(rate.applyAsDouble(worst))
+                                    + " GB/s, and the median is " + Spread.show(worst.median())));
         }
         return spreads;
     }

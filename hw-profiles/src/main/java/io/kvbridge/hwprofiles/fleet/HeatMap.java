@@ -44,7 +44,7 @@ final class HeatMap {
                 <div class="scroll"><svg class="heat" width="%d" height="%d" role="img" aria-label="GB/s of each link">
                 <rect class="unmeasured" x="%d" y="%d" width="%d" height="%d"/>
                 """,
-                2 * margin + count * width,
+                margin + count * width + (figures ? margin / 2 : 2),
                 margin + count * height + 2,
                 margin,
                 margin,
@@ -65,7 +65,7 @@ final class HeatMap {
         String style = diagnosis.badNodes().containsKey(node.name()) ? "bad" : "";
         out.append(fill(
                 "<text class=\"%s\" x=\"%d\" y=\"%d\" text-anchor=\"end\">%s</text>"
-                        + "<text class=\"%s\" transform=\"translate(%d %d) rotate(-60)\">%s</text>\n",
+                        + "<text class=\"%s\" transform=\"translate(%d %d) rotate(%d)\">%s</text>\n",
                 style,
                 margin - 6,
                 margin + position * height + height / 2 + 4,
@@ -73,6 +73,7 @@ final class HeatMap {
                 style,
                 margin + position * width + width / 2 + 3,
                 margin - 5,
+                figures ? -60 : -90,
                 label(node.name())));
     }
 
