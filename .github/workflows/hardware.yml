@@ -17,7 +17,7 @@ on:
         description: The profile, which is also the label of its runner
         required: true
         type: choice
-        options: [h100, h200, b200, b60]
+        options: [h100, h200, b200, b200-8, b200-vllm, b60, b60-vllm]
 
 permissions: {}
 
@@ -69,12 +69,12 @@ jobs:
         profile: ${{ fromJSON(needs.build.outputs.profiles) }}
     runs-on: [self-hosted, "${{ matrix.profile }}"]
     environment: hardware
-    timeout-minutes: 60
+    timeout-minutes: 120
     permissions:
       contents: read
     env:
       PROFILE: ${{ matrix.profile }}
-      IMAGE: ${{ matrix.profile == 'b60' && vars.KVBRIDGE_INTEL_IMAGE || matrix.profile != 'b60' && vars.KVBRIDGE_NVIDIA_IMAGE || '' }}
+      IMAGE: ${{ vars[format('KVBRIDGE_{0}{1}_IMAGE', startsWith(matrix.profile, 'b60') && 'INTEL' || 'NVIDIA', endsWith(matrix.profile, '-vllm') && '_VLLM' || '')] }}
     steps:
       - uses: actions/checkout@3d3c42e5aac5ba805825da76410c181273ba90b1  # v7.0.1
         with:

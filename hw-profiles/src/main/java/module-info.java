@@ -7,6 +7,7 @@ module io.kvbridge.hwprofiles {
     requires io.kvbridge.conformance;
     requires transitive io.kvbridge.experts;
     requires io.kvbridge.gpu;
+    requires io.kvbridge.store;
     requires transitive tools.jackson.databind;
 
     exports io.kvbridge.hwprofiles to

@@ -118,6 +118,14 @@ class QualifyCommandTest {
     }
 
     @Test
+    void aStoreGivesBackWhatWasPutFromItsMemoryAndAfterAKillFromItsDisk() throws IOException {
+        Path profile = profile("", "\"cases\": [\"store.put-and-get\", \"store.disk\"]");
+        JsonNode report = Ran.command("qualify --json --profile", profile, "--out", folder)
+                .json(0);
+        assertTrue(report.at("/cases/1/detail").asString().startsWith("32 entries came back from a file system"));
+    }
+
+    @Test
     void absentHardwareExitsWith3AndAReportInWhichNothingPassed() throws IOException {
         Path profile =
                 profile("\"gpus\": {\"kind\": \"cuda\", \"count\": 1, \"identity\": {\"name\": \"Z9\"}},", HANDOFF);

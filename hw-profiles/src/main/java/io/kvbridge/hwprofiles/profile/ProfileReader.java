@@ -28,13 +28,19 @@ public final class ProfileReader {
             "nixl",
             "network",
             "experts",
+            "store",
+            "vllm",
             "h100",
             "h200",
             "b200",
             "b200-8",
             "b200-rdma",
+            "b200-store",
+            "b200-vllm",
             "b60",
-            "b60-rdma");
+            "b60-rdma",
+            "b60-store",
+            "b60-vllm");
 
     private static final int VERSION = 1;
     private static final int LIMIT_MIB = 1;

@@ -30,6 +30,9 @@ public record Suite(
     /** The path of copies that a GPU's driver makes within one process. */
     public static final String DEVICE = "device";
 
+    /** The path of cases in which real engines run, and choose their own paths. */
+    public static final String ENGINE = "engine";
+
     /** A batch whose rate must be at least {@code floor} times that of a baseline from the same run. */
     public record Floor(int blocks, long blockBytes, String baseline, double floor) {
         public String caseName() {
@@ -63,6 +66,10 @@ public record Suite(
 
     public boolean inOneProcess() {
         return path.equals(DEVICE);
+    }
+
+    public boolean inEngines() {
+        return path.equals(ENGINE);
     }
 
     public boolean usesPeer() {

@@ -39,6 +39,16 @@ public final class Cases implements Catalog {
                             "needs ranks in host memory, all on this node")
                     .or(() -> betweenBridges(suite));
         }
+        if (StoreCases.NAMES.contains(name)) {
+            return unless(!suite.usesPeer(), "runs on this node alone")
+                    .or(() -> oneRankASide(suite))
+                    .or(() -> betweenBridges(suite));
+        }
+        if (EngineCases.NAMES.contains(name)) {
+            return unless(
+                    suite.inEngines() && !suite.usesPeer(),
+                    "needs the path '" + Suite.ENGINE + "', on this node alone");
+        }
         if (GpuCases.isCheck(name)) {
             return oneRankASide(suite).or(() -> GpuCases.refuseCheck(suite, name));
         }
@@ -75,6 +85,10 @@ public final class Cases implements Catalog {
                 runners.put(name, new SpeedCases(job));
             } else if (baseline.equals(GpuCases.BASELINE) || GpuCases.isCheck(name)) {
                 runners.put(name, new GpuCases(job));
+            } else if (StoreCases.NAMES.contains(name)) {
+                runners.put(name, new StoreCases(job));
+            } else if (EngineCases.NAMES.contains(name)) {
+                runners.put(name, new EngineCases(job));
             } else if (ExpertCases.NAMES.contains(name)) {
                 runners.put(name, experts);
             } else {
@@ -85,11 +99,20 @@ public final class Cases implements Catalog {
     }
 
     private static Optional<String> betweenBridges(Suite suite) {
-        return unless(!suite.inOneProcess(), "needs a path between processes, not '" + Suite.DEVICE + "'");
+        return unless(
+                !suite.inOneProcess() && !suite.inEngines(),
+                "needs a path between processes, not '" + suite.path() + "'");
     }
 
     private static Optional<String> oneRankASide(Suite suite) {
         return unless(suite.places().count() == 2, "needs one source and one destination");
+    }
+
+    /** Fails the running case. */
+    static void require(boolean holds, String otherwise) {
+        if (!holds) {
+            throw new AssertionError(otherwise);
+        }
     }
 
     static Optional<String> unless(boolean fine, String complaint) {

@@ -1,23 +1,18 @@
 package io.kvbridge.hwprofiles.worker;
 
-import io.kvbridge.Availability;
-import io.kvbridge.conformance.ChildJvm;
-import io.kvbridge.conformance.JvmCommand;
+import static io.kvbridge.hwprofiles.worker.Cases.require;
+
 import io.kvbridge.experts.ExpertRank;
 import io.kvbridge.experts.Precision;
 import io.kvbridge.experts.Shape;
 import io.kvbridge.experts.ToyLayer;
-import io.kvbridge.hwprofiles.profile.Json;
 import io.kvbridge.hwprofiles.profile.Suite;
 import io.kvbridge.hwprofiles.report.Ending;
 import io.kvbridge.hwprofiles.report.Evidence;
 import java.io.IOException;
-import java.io.Writer;
-import java.nio.charset.StandardCharsets;
 import java.util.ArrayList;
 import java.util.HashSet;
 import java.util.List;
-import java.util.Map;
 import java.util.Set;
 import java.util.UUID;
 import java.util.stream.IntStream;
@@ -37,7 +32,7 @@ final class ExpertCases implements CaseRunner {
 
     private final Job job;
     private final Suite suite;
-    private final List<ChildJvm> ranks = new ArrayList<>();
+    private final List<TalkingChild> ranks = new ArrayList<>();
     private final List<String> addresses = new ArrayList<>();
     private final Set<String> paths = new HashSet<>();
     private long nextStep;
@@ -53,20 +48,16 @@ final class ExpertCases implements CaseRunner {
     public void start() throws IOException {
         String secret = UUID.randomUUID().toString();
         for (int rank = 0; rank < shape().ranks(); rank++) {
-            ranks.add(ChildJvm.start(JvmCommand.of(ExpertProcess.class)
-                    .flags(List.of("-XX:+UseSerialGC", "-XX:TieredStopAtLevel=1", "-XX:+ErrorFileToStderr"))
-                    .environment(Map.of(PeerNode.SECRET_VARIABLE, secret))
-                    .builder()));
-            tell(
-                    rank,
-                    new ExpertProcess.Setup(
+            ranks.add(TalkingChild.start("rank " + rank, ExpertProcess.class, secret));
+            ranks.get(rank)
+                    .tell(new ExpertProcess.Setup(
                             suite,
                             rank,
                             (long) (SILENCE_MILLIS * job.patience()),
                             1000L * job.profile().caseSeconds()));
         }
         for (int rank = 0; rank < ranks.size(); rank++) {
-            addresses.add(hear(rank, String.class));
+            addresses.add(ranks.get(rank).hear(String.class));
         }
     }
 
@@ -91,16 +82,12 @@ final class ExpertCases implements CaseRunner {
                     name,
                     Ending.CHECKS_PASSED,
                     detail,
-                    Evidence.of(paths, suite.sources(), suite.destinations(), simulated()));
+                    Evidence.of(paths, suite.sources(), suite.destinations(), Probe.isSimulated(suite)));
         } finally {
             if (!reusable) {
                 close();
             }
         }
-    }
-
-    private boolean simulated() {
-        return Probe.tryPath(suite).stream().anyMatch(Availability::simulated);
     }
 
     private void healthy(Precision precision, int pairs) throws IOException {
@@ -119,15 +106,15 @@ final class ExpertCases implements CaseRunner {
         List<Integer> victim = List.of(others.size());
         dispatch(everyRank(), Precision.FP8);
         if (freeze) {
-            ranks.getLast().freeze();
+            ranks.getLast().jvm().freeze();
         } else {
-            ranks.getLast().kill();
+            ranks.getLast().jvm().kill();
         }
         combine(others, Precision.FP8, victim);
         dispatch(others, Precision.FP8);
         if (freeze) {
             // It wakes while the others' blocks hold later steps, and must take none of those rows for its own.
-            ranks.getLast().thaw();
+            ranks.getLast().jvm().thaw();
             combine(victim, Precision.FP8, others);
         }
         combine(others, Precision.FP8, victim);
@@ -181,31 +168,13 @@ final class ExpertCases implements CaseRunner {
     private List<ExpertProcess.Answer> order(List<Integer> who, List<Long> dispatch, Precision precision)
             throws IOException {
         for (int rank : who) {
-            tell(rank, new ExpertProcess.Order(addresses, dispatch, precision));
+            ranks.get(rank).tell(new ExpertProcess.Order(addresses, dispatch, precision));
         }
         List<ExpertProcess.Answer> answers = new ArrayList<>();
         for (int rank : who) {
-            answers.add(hear(rank, ExpertProcess.Answer.class));
+            answers.add(ranks.get(rank).hear(ExpertProcess.Answer.class));
         }
         return answers;
-    }
-
-    private void tell(int rank, Object order) throws IOException {
-        Writer input = ranks.get(rank).process().outputWriter(StandardCharsets.UTF_8);
-        input.write(Json.MAPPER.writeValueAsString(order) + "\n");
-        input.flush();
-    }
-
-    private <T> T hear(int rank, Class<T> type) throws IOException {
-        // A native library may print lines of its own.
-        String line = ranks.get(rank)
-                .process()
-                .inputReader(StandardCharsets.UTF_8)
-                .lines()
-                .filter(one -> one.startsWith(ExpertProcess.ANSWER))
-                .findFirst()
-                .orElseThrow(() -> new IOException("rank " + rank + " has exited; see the log"));
-        return Json.MAPPER.readValue(line.substring(ExpertProcess.ANSWER.length()), type);
     }
 
     private Shape shape() {
@@ -216,15 +185,9 @@ final class ExpertCases implements CaseRunner {
         return IntStream.range(0, ranks.size()).boxed().toList();
     }
 
-    private static void require(boolean holds, String otherwise) {
-        if (!holds) {
-            throw new AssertionError(otherwise);
-        }
-    }
-
     @Override
     public void close() {
-        ranks.forEach(ChildJvm::kill);
+        ranks.forEach(rank -> rank.jvm().kill());
         ranks.clear();
         addresses.clear();
     }

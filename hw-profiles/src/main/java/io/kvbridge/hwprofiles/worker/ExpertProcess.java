@@ -11,9 +11,7 @@ import io.kvbridge.hwprofiles.profile.Json;
 import io.kvbridge.hwprofiles.profile.Suite;
 import java.io.BufferedReader;
 import java.io.IOException;
-import java.io.InputStreamReader;
 import java.nio.ByteBuffer;
-import java.nio.charset.StandardCharsets;
 import java.time.Duration;
 import java.util.ArrayList;
 import java.util.Base64;
@@ -26,7 +24,6 @@ import java.util.Map;
  * JSON.
  */
 public final class ExpertProcess {
-    static final String ANSWER = "answer ";
 
     /**
      * How it starts.
@@ -61,7 +58,7 @@ public final class ExpertProcess {
     }
 
     public static void main(String[] arguments) throws IOException {
-        BufferedReader orders = new BufferedReader(new InputStreamReader(System.in, StandardCharsets.UTF_8));
+        BufferedReader orders = TalkingChild.orders();
         Setup setup = Json.MAPPER.readValue(orders.readLine(), Setup.class);
         ToyLayer layer = new ToyLayer(shape(setup.suite()));
         Settings settings = Settings.defaults()
@@ -71,7 +68,7 @@ public final class ExpertProcess {
         try (Bridge bridge = Bridge.start(Probe.forSuite(settings, setup.suite()));
                 ExpertRank rank = new ExpertRank(
                         bridge, shape(setup.suite()), setup.rank(), Duration.ofMillis(setup.timeoutMillis()))) {
-            tell(bridge.address().orElseThrow());
+            TalkingChild.answer(bridge.address().orElseThrow());
             Map<Long, ExpertRank.Dispatched> inFlight = new LinkedHashMap<>();
             for (String line = orders.readLine(); line != null; line = orders.readLine()) {
                 Order order = Json.MAPPER.readValue(line, Order.class);
@@ -90,7 +87,7 @@ public final class ExpertProcess {
                     ToyLayer.Batch batch = layer.batch(step, setup.rank());
                     inFlight.put(step, rank.dispatch(step, batch.tokens(), batch.experts(), order.precision()));
                 }
-                tell(new Answer(steps, List.copyOf(rank.paths())));
+                TalkingChild.answer(new Answer(steps, List.copyOf(rank.paths())));
             }
         }
     }
@@ -102,9 +99,5 @@ public final class ExpertProcess {
                 combined.tokensDespiteLosses().stream()
                         .map(sum -> sum.map(ExpertProcess::bits).orElse(""))
                         .toList());
-    }
-
-    private static void tell(Object answer) {
-        System.out.println(ANSWER + Json.MAPPER.writeValueAsString(answer));
     }
 }

@@ -58,6 +58,10 @@ public final class Probe {
         Map<List<Object>, List<Availability>> tried = new HashMap<>();
         List<Machine.FoundPath> paths = new ArrayList<>();
         for (Suite suite : profile.bridgedSuites()) {
+            if (suite.inEngines()) {
+                paths.add(EngineCases.probe(suite));
+                continue;
+            }
             paths.add(tried.computeIfAbsent(List.of(suite.path(), suite.options()), _ -> tryPath(suite)).stream()
                     .filter(found -> found.name().equals(suite.path()))
                     .map(found -> new Machine.FoundPath(
@@ -68,7 +72,11 @@ public final class Probe {
         return paths;
     }
 
-    static List<Availability> tryPath(Suite suite) {
+    static boolean isSimulated(Suite suite) {
+        return tryPath(suite).stream().anyMatch(Availability::simulated);
+    }
+
+    private static List<Availability> tryPath(Suite suite) {
         return Availability.ofPaths(forSuite(Settings.defaults(), suite));
     }
 

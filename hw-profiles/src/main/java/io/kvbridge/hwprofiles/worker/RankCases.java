@@ -1,5 +1,7 @@
 package io.kvbridge.hwprofiles.worker;
 
+import static io.kvbridge.hwprofiles.worker.Cases.require;
+
 import io.kvbridge.Grant;
 import io.kvbridge.Lease;
 import io.kvbridge.Operation;
@@ -230,12 +232,6 @@ final class RankCases implements CaseRunner {
         Deadline until = Deadline.in(limit);
         while (!condition.getAsBoolean()) {
             require(until.pause(), "waited " + limit.toSeconds() + " s until " + what);
-        }
-    }
-
-    private static void require(boolean holds, String otherwise) {
-        if (!holds) {
-            throw new AssertionError(otherwise);
         }
     }
 
