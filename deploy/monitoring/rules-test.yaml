@@ -68,3 +68,32 @@ tests:
             exp_annotations:
               summary: More than 5% of the transfers of c fail
               runbook: docs/runbook.md#failing-transfers
+
+  # After three hours the hit rates of "falls" and "idle" drop from 0.8 to 0.2. That of "low" has always been 0.2.
+  - interval: 1m
+    input_series:
+      - {series: 'kvbridge_store_lookup_keys_total{job="falls",instance="a"}', values: 0+1000x240}
+      - {series: 'kvbridge_store_hits_total{job="falls",instance="a",tier="memory"}', values: 0+200x240}
+      - {series: 'kvbridge_store_hits_total{job="falls",instance="a",tier="disk"}', values: 0+600x180 108000+0x60}
+      - {series: 'kvbridge_store_skipped{job="falls",instance="a",tier="disk"}', values: 0+0x180 1+0x60}
+      - {series: 'kvbridge_store_lookup_keys_total{job="low",instance="b"}', values: 0+1000x240}
+      - {series: 'kvbridge_store_hits_total{job="low",instance="b",tier="memory"}', values: 0+200x240}
+      - {series: 'kvbridge_store_lookup_keys_total{job="idle",instance="c"}', values: 0+10x240}
+      - {series: 'kvbridge_store_hits_total{job="idle",instance="c",tier="memory"}', values: 0+8x180 1442+2x60}
+    alert_rule_test:
+      - {eval_time: 3h, alertname: KvbridgeHitRateFalling}
+      - {eval_time: 3h, alertname: KvbridgeTierSkipped}
+      - eval_time: 3h30m
+        alertname: KvbridgeHitRateFalling
+        exp_alerts:
+          - exp_labels: {severity: warning, job: falls}
+            exp_annotations:
+              summary: The hit rate of the store falls is under 70% of its rate over the last day
+              runbook: docs/runbook.md#a-falling-hit-rate
+      - eval_time: 3h30m
+        alertname: KvbridgeTierSkipped
+        exp_alerts:
+          - exp_labels: {severity: warning, job: falls, instance: a, tier: disk}
+            exp_annotations:
+              summary: a is doing without its disk tier
+              runbook: docs/runbook.md#a-falling-hit-rate

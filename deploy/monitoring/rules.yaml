@@ -53,3 +53,23 @@ groups:
         annotations:
           summary: "More than 5% of the transfers of {{ $labels.instance }} fail"
           runbook: docs/runbook.md#failing-transfers
+
+      # A job is one store. The day includes the fall, so a rate that stays low becomes the usual one.
+      - alert: KvbridgeHitRateFalling
+        expr: >-
+          sum by (job) (rate(kvbridge_store_hits_total[15m])) / sum by (job) (rate(kvbridge_store_lookup_keys_total[15m]))
+          < 0.7 * sum by (job) (rate(kvbridge_store_hits_total[1d])) / sum by (job) (rate(kvbridge_store_lookup_keys_total[1d]))
+          and sum by (job) (rate(kvbridge_store_lookup_keys_total[15m])) > 1
+        for: 15m
+        labels: {severity: warning}
+        annotations:
+          summary: "The hit rate of the store {{ $labels.job }} is under 70% of its rate over the last day"
+          runbook: docs/runbook.md#a-falling-hit-rate
+
+      - alert: KvbridgeTierSkipped
+        expr: avg_over_time(kvbridge_store_skipped[10m]) > 0.5
+        for: 5m
+        labels: {severity: warning}
+        annotations:
+          summary: "{{ $labels.instance }} is doing without its {{ $labels.tier }} tier"
+          runbook: docs/runbook.md#a-falling-hit-rate
