@@ -12,7 +12,8 @@ final class ListenOptions {
     @Option(
             names = "--listen",
             paramLabel = "ADDRESS",
-            description = "HOST:PORT or [IPV6]:PORT; port 0 picks one (default: ${DEFAULT-VALUE}).")
+            description = "HOST:PORT or [IPV6]:PORT; port 0 picks one. For several NICs, a list with commas"
+                    + " (default: ${DEFAULT-VALUE}).")
     private String listen;
 
     @Option(

@@ -1,5 +1,6 @@
 package io.kvbridge.spi;
 
+import java.nio.IntBuffer;
 import java.util.Arrays;
 import java.util.List;
 import org.jspecify.annotations.Nullable;
@@ -69,6 +70,10 @@ public final class Runs {
 
     public int blockId(int position) {
         return blockIds[firstBlock + position];
+    }
+
+    public IntBuffer blockIds() {
+        return IntBuffer.wrap(blockIds, firstBlock, blockCount).asReadOnlyBuffer();
     }
 
     /** Null for whole blocks. */

@@ -46,6 +46,7 @@ public final class Pools {
                 throw Refusals.wrongArgument("the planes share bytes with another pool; retire that one first");
             }
             all.add(pool);
+            CopyWarmUp.startFor(this, pool.region.memory);
             return pool;
         });
     }

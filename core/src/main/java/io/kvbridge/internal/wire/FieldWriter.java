@@ -66,9 +66,8 @@ public final class FieldWriter {
             int64(plane.address()).int64(plane.blockBytes()).int64(plane.strideBytes());
         }
         int32(runs.blockCount()).room(runs.blockCount() * Integer.BYTES);
-        for (int i = 0; i < runs.blockCount(); i++) {
-            out.putInt(runs.blockId(i));
-        }
+        out.asIntBuffer().put(runs.blockIds());
+        out.position(out.position() + runs.blockCount() * Integer.BYTES);
         Runs.Pattern bytes = runs.pattern();
         flag(bytes != null);
         return bytes == null
