@@ -8,7 +8,7 @@
   </parent>
 
   <artifactId>kvbridge-bindings</artifactId>
-  <description>What the native paths share: bindings to libibverbs, NIXL, CUDA, Level Zero and the C library.</description>
+  <description>What the native paths share: bindings to libibverbs, NIXL, CUDA, Level Zero, io_uring and the C library.</description>
 
   <properties>
     <test.jvm.options>--enable-native-access=ALL-UNNAMED</test.jvm.options>

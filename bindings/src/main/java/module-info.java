@@ -13,6 +13,7 @@ module io.kvbridge.bindings {
             io.kvbridge.transport.rdma;
     exports io.kvbridge.bindings to
             io.kvbridge.gpu,
+            io.kvbridge.store.uring,
             io.kvbridge.transport.local,
             io.kvbridge.transport.nixl,
             io.kvbridge.transport.rdma;
@@ -24,4 +25,6 @@ module io.kvbridge.bindings {
             io.kvbridge.transport.rdma;
     exports io.kvbridge.bindings.generated.nixl to
             io.kvbridge.transport.nixl;
+    exports io.kvbridge.bindings.generated.uring to
+            io.kvbridge.store.uring;
 }

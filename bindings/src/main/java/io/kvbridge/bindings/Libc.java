@@ -214,8 +214,7 @@ public final class Libc {
         return invoke(function, errno, a, b, c, d, e, 0);
     }
 
-    private static long invoke(
-            MemorySegment function, MemorySegment errno, long a, long b, long c, long d, long e, long f) {
+    static long invoke(MemorySegment function, MemorySegment errno, long a, long b, long c, long d, long e, long f) {
         try {
             return (long) linked().call.invokeExact(function, errno, a, b, c, d, e, f);
         } catch (RuntimeException | Error unchecked) {

@@ -1,5 +1,7 @@
 package io.kvbridge.store.spi;
 
+import java.io.IOException;
+import java.nio.file.FileSystemException;
 import java.util.EnumMap;
 import java.util.Map;
 import java.util.Objects;
@@ -58,7 +60,10 @@ public final class Figures {
         long now = System.nanoTime();
         long due = until.get();
         if (now - due >= 0 && until.compareAndSet(due, now + QUIET_NANOS)) {
-            log.warn("{}: {} (counted in {})", where, what.toString().replaceAll("\\p{C}", " "), count.label);
+            // The message of a plain IOException says it all; that of NoSuchFileException and the like is only a path.
+ boolean plain = what instanceof IOException && !(what instanceof FileSystemException);
+ String text = plain ? Objects.requireNonNullElse(((IOException) what).getMessage(), what.toString()) : what.toString();
+ log.warn("{}: {} (counted in {})", where, text.replaceAll("\\p{C}", " "), count.label);
         }
     }
 

@@ -363,6 +363,7 @@ final class Folder {
                         "only " + bytes + " of " + entry.bytes() + " bytes were written; is the disk full?");
             }
             if (!segments.publish(Objects.requireNonNull(claim), Objects.requireNonNull(header))) {
+                figures.add(Count.EVICTED_ENTRIES, 1);
                 return false;
             }
             figures.add(Count.WRITTEN_ENTRIES, 1);

@@ -232,8 +232,10 @@ final class Segments {
         segment.loaded = true;
         Files.createFile(name.data(), FolderLock.OWNER_ONLY);
         try {
+            Files.createFile(name.table(), FolderLock.OWNER_ONLY);
             openData(segment);
         } catch (IOException | RuntimeException e) {
+            Files.deleteIfExists(name.table());
             Files.deleteIfExists(name.data());
             throw e;
         }

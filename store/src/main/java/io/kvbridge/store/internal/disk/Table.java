@@ -1,6 +1,5 @@
 package io.kvbridge.store.internal.disk;
 
-import static java.nio.file.StandardOpenOption.CREATE;
 import static java.nio.file.StandardOpenOption.READ;
 import static java.nio.file.StandardOpenOption.WRITE;
 
@@ -11,7 +10,6 @@ import java.nio.channels.FileChannel;
 import java.nio.file.Files;
 import java.nio.file.Path;
 import java.util.Arrays;
-import java.util.Set;
 import org.jspecify.annotations.Nullable;
 
 /**
@@ -74,7 +72,7 @@ class Table {
 
     private FileChannel channel() throws IOException {
         if (channel == null) {
-            channel = FileChannel.open(path, Set.of(READ, WRITE, CREATE), FolderLock.OWNER_ONLY);
+            channel = FileChannel.open(path, READ, WRITE);
         }
         return channel;
     }
