@@ -25,5 +25,10 @@
       <artifactId>slf4j-simple</artifactId>
       <scope>test</scope>
     </dependency>
+    <dependency>
+      <groupId>io.kvbridge</groupId>
+      <artifactId>kvbridge-store-uring</artifactId>
+      <scope>test</scope>
+    </dependency>
   </dependencies>
 </project>

@@ -9,6 +9,9 @@ module io.kvbridge {
     requires static transitive org.jspecify;
 
     exports io.kvbridge;
+    // For PemFiles alone, so that certificates for etcd are read just as those for peers.
+    exports io.kvbridge.internal.io to
+            io.kvbridge.store.etcd;
     exports io.kvbridge.spi to
             io.kvbridge.conformance,
             io.kvbridge.doubles,

@@ -27,6 +27,7 @@ import java.util.regex.Matcher;
 import java.util.regex.Pattern;
 import javax.net.ssl.KeyManagerFactory;
 import javax.net.ssl.SSLContext;
+import javax.net.ssl.TrustManager;
 import javax.net.ssl.TrustManagerFactory;
 
 /**
@@ -113,22 +114,37 @@ public final class PemFiles implements Supplier<SSLContext> {
             own.setKeyEntry("own", key, noPassword, chain);
             KeyManagerFactory keys = KeyManagerFactory.getInstance("SunX509");
             keys.init(own, noPassword);
-            KeyStore trusted = emptyStore();
-            for (int i = 0; i < authorities.length; i++) {
-                trusted.setCertificateEntry("ca" + i, authorities[i]);
-            }
-            TrustManagerFactory trust = TrustManagerFactory.getInstance("PKIX");
-            trust.init(trusted);
             SSLContext made = SSLContext.getInstance("TLSv1.3");
-            made.init(keys.getKeyManagers(), trust.getTrustManagers(), null);
+            made.init(keys.getKeyManagers(), trustManagers(authorities), null);
             return made;
         } catch (GeneralSecurityException e) {
             throw unusable(certificateFile, "cannot be used: " + Result.describe(e));
         }
     }
 
-    /**
-     * The store never leaves memory. PKCS12 would spend a third of a second on encrypting the key all the same.
+    /** For a client that shows no certificate of its own. */
+    public static SSLContext trusting(Path authoritiesFile) throws IOException {
+        try {
+            SSLContext made = SSLContext.getInstance("TLSv1.3");
+            made.init(null, trustManagers(certificates(authoritiesFile, read(authoritiesFile))), null);
+            return made;
+        } catch (GeneralSecurityException e) {
+            throw unusable(authoritiesFile, "cannot be used: " + Result.describe(e));
+        }
+    }
+
+    private static TrustManager[] trustManagers(Certificate[] authorities)
+            throws GeneralSecurityException, IOException {
+        KeyStore trusted = emptyStore();
+        for (int i = 0; i < authorities.length; i++) {
+            trusted.setCertificateEntry("ca" + i, authorities[i]);
+        }
+        TrustManagerFactory trust = TrustManagerFactory.getInstance("PKIX");
+        trust.init(trusted);
+        return trust.getTrustManagers();
+    }
+
+    /** The store never leaves memory. PKCS12 would spend a third of a second on encrypting the key all the same.
      */
     private static KeyStore emptyStore() throws GeneralSecurityException, IOException {
         KeyStore store = KeyStore.getInstance("JKS");

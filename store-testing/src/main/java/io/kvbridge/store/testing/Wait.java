@@ -7,7 +7,7 @@ import java.util.function.BooleanSupplier;
 
 /** Waits on a condition, for long enough that a busy machine does not matter. */
 public final class Wait {
-    private static final Duration LIMIT = Duration.ofMinutes(2);
+    private static final Duration LIMIT = Duration.ofSeconds(Long.getLong("waitSeconds", 120));
 
     private Wait() {}
 
