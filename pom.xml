@@ -24,7 +24,10 @@
     <module>transport-tcp</module>
     <module>kv</module>
     <module>store</module>
+    <module>store-uring</module>
     <module>store-testing</module>
+    <module>store-etcd</module>
+    <module>store-s3</module>
     <module>embed</module>
     <module>micrometer</module>
     <module>experts</module>
@@ -314,6 +317,8 @@
                 <include>io/kvbridge/*.java</include>
                 <include>io/kvbridge/kv/*.java</include>
                 <include>io/kvbridge/store/*.java</include>
+                <include>io/kvbridge/store/etcd/*.java</include>
+                <include>io/kvbridge/store/s3/*.java</include>
                 <include>io/kvbridge/micrometer/*.java</include>
                 <include>io/kvbridge/transport/nixl/*.java</include>
               </sourceFileIncludes>

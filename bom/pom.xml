@@ -70,6 +70,21 @@
       </dependency>
       <dependency>
         <groupId>io.kvbridge</groupId>
+        <artifactId>kvbridge-store-etcd</artifactId>
+        <version>${project.version}</version>
+      </dependency>
+      <dependency>
+        <groupId>io.kvbridge</groupId>
+        <artifactId>kvbridge-store-s3</artifactId>
+        <version>${project.version}</version>
+      </dependency>
+      <dependency>
+        <groupId>io.kvbridge</groupId>
+        <artifactId>kvbridge-store-uring</artifactId>
+        <version>${project.version}</version>
+      </dependency>
+      <dependency>
+        <groupId>io.kvbridge</groupId>
         <artifactId>kvbridge-embed</artifactId>
         <version>${project.version}</version>
       </dependency>

@@ -34,6 +34,24 @@
     </dependency>
     <dependency>
       <groupId>io.kvbridge</groupId>
+      <artifactId>kvbridge-store-etcd</artifactId>
+    </dependency>
+    <dependency>
+      <groupId>io.kvbridge</groupId>
+      <artifactId>kvbridge-store-s3</artifactId>
+    </dependency>
+    <dependency>
+      <groupId>io.kvbridge</groupId>
+      <artifactId>kvbridge-store-uring</artifactId>
+      <scope>runtime</scope>
+    </dependency>
+    <dependency>
+      <groupId>io.kvbridge</groupId>
+      <artifactId>kvbridge-store-testing</artifactId>
+      <scope>test</scope>
+    </dependency>
+    <dependency>
+      <groupId>io.kvbridge</groupId>
       <artifactId>kvbridge-micrometer</artifactId>
     </dependency>
     <dependency>
@@ -121,7 +139,7 @@
       <plugin>
         <artifactId>maven-surefire-plugin</artifactId>
         <configuration>
-          <excludedEnvironmentVariables>KVBRIDGE_SECRET</excludedEnvironmentVariables>
+          <excludedEnvironmentVariables>KVBRIDGE_SECRET,KVBRIDGE_ETCD_PASSWORD</excludedEnvironmentVariables>
         </configuration>
       </plugin>
       <plugin>

@@ -8,6 +8,7 @@ import ch.qos.logback.classic.spi.Configurator;
 import ch.qos.logback.classic.spi.ILoggingEvent;
 import ch.qos.logback.core.ConsoleAppender;
 import ch.qos.logback.core.spi.ContextAwareBase;
+import java.util.List;
 import org.slf4j.LoggerFactory;
 
 /** Sends logs to standard error. It is code, not XML, because parsing XML would slow the start of every command. */
@@ -33,6 +34,10 @@ public final class Logging extends ContextAwareBase implements Configurator {
         // A command that fails says why in one line, which the library's warnings would only repeat.
         root.setLevel(Level.ERROR);
         root.addAppender(console);
+        // Trouble with these fails no command. It only costs hits, and nothing else would say why.
+        for (String part : List.of("etcd", "s3", "internal.disk", "internal.members")) {
+            context.getLogger("io.kvbridge.store." + part).setLevel(Level.WARN);
+        }
         return ExecutionStatus.DO_NOT_INVOKE_NEXT_IF_ANY;
     }
 

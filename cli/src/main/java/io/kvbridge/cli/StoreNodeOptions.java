@@ -6,8 +6,10 @@ import io.kvbridge.cli.memory.LocalBridge;
 import io.kvbridge.store.DiskTier;
 import io.kvbridge.store.NodeSettings;
 import io.kvbridge.store.Tier;
+import io.kvbridge.store.s3.S3Tier;
 import java.io.IOException;
 import java.nio.file.Path;
+import java.time.Duration;
 import java.util.ArrayList;
 import java.util.LinkedHashMap;
 import java.util.List;
@@ -40,6 +42,31 @@ final class StoreNodeOptions {
             converter = ByteSize.class,
             description = "The budget for entries in all the folders together.")
     private @Nullable Long diskBytes;
+
+    @Option(names = "--io-uring", description = "Read and write the disk tier through io_uring, or fail to start.")
+    private boolean ioUring;
+
+    @Option(
+            names = "--s3",
+            paramLabel = "s3://BUCKET/PREFIX",
+            description = "The place of the S3 tier, which nodes share. The AWS SDK finds the credentials.")
+    private @Nullable String s3;
+
+    @Option(
+            names = "--s3-bytes",
+            paramLabel = "SIZE",
+            converter = ByteSize.class,
+            description = "The budget for the entries of all nodes there.")
+    private @Nullable Long s3Bytes;
+
+    @Option(names = "--s3-endpoint", paramLabel = "URL", description = "A server other than Amazon's.")
+    private @Nullable String s3Endpoint;
+
+    @Option(
+            names = "--s3-expiry",
+            paramLabel = "SECONDS",
+            description = "Delete entries this long after they were written there.")
+    private @Nullable Long s3ExpirySeconds;
 
     @Option(
             names = "--tenant",
@@ -82,11 +109,38 @@ final class StoreNodeOptions {
     }
 
     private List<Tier> tiers() throws IOException {
+        Failure.require(!ioUring || diskBytes != null, "--io-uring needs --disk");
+        Failure.require(
+                folders.stream().noneMatch(folder -> folder.toString().isBlank()),
+                "--disk needs a folder, but is empty");
+        S3Tier bucket = bucket();
         List<Tier> tiers = new ArrayList<>();
-        if (diskBytes != null) {
-            tiers.add(DiskTier.in(folders, diskBytes).open());
+        try {
+            if (diskBytes != null) {
+                tiers.add(DiskTier.in(folders, diskBytes).ioUring(ioUring).open());
+            }
+            if (bucket != null) {
+                tiers.add(bucket.open());
+            }
+            return tiers;
+        } catch (IOException | RuntimeException e) {
+            tiers.forEach(Tier::close);
+            throw e;
         }
-        return tiers;
+    }
+
+    private @Nullable S3Tier bucket() {
+        if (s3 == null || s3Bytes == null) {
+            Failure.require(
+                    s3 == null && s3Bytes == null && s3Endpoint == null && s3ExpirySeconds == null,
+                    "the S3 tier needs both --s3 and --s3-bytes");
+            return null;
+        }
+        S3Tier tier = S3Tier.at(s3, s3Bytes);
+        if (s3Endpoint != null) {
+            tier = tier.endpoint(StoreMembersOptions.url("--s3-endpoint", s3Endpoint));
+        }
+        return s3ExpirySeconds == null ? tier : tier.expireAfter(Duration.ofSeconds(s3ExpirySeconds));
     }
 
     private static NodeSettings limited(NodeSettings settings, String tenant, String limits) {
