@@ -21,6 +21,10 @@
     </dependency>
     <dependency>
       <groupId>io.kvbridge</groupId>
+      <artifactId>kvbridge-store</artifactId>
+    </dependency>
+    <dependency>
+      <groupId>io.kvbridge</groupId>
       <artifactId>kvbridge-transport-tcp</artifactId>
       <scope>test</scope>
     </dependency>

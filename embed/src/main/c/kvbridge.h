@@ -59,6 +59,13 @@ typedef struct {
     kvb_handle handle;
 } kvb_numbered;
 
+/* The hash of an image or an embedding, and the position of its first token in the prompt. */
+typedef struct {
+    int64_t position;
+    const void *hash;
+    int64_t hash_bytes;
+} kvb_input;
+
 typedef struct {
     int64_t version;
     /* How many entries follow. Older jars have fewer than this header. */
@@ -77,9 +84,10 @@ typedef struct {
      * A bridge: {"address"}, if it listens. A GPU: {"simulated", "identity"}. A ticket: {"address", "writable", "parts"}.
      * A pool: {"blocks", "planes": [{"address", "blockBytes", "strideBytes"}]}. A cache: {"pools"}, their number.
      * A view or a part: {"blocks", "blockBytes": [...], "totalBytes"}. Slots: {"tokens", "skippedTokens"}. A key: {"name"}.
+     * The store's keys: {"count", "entryBytes"}.
      */
     kvb_json (*describe)(kvb_handle handle);
-    /* Closes a lease, a declared write, a transfer, slots or a prompt server. The handle stays valid. */
+    /* Closes a lease, a declared write, a transfer, slots, a prompt server, a store or a prefix. The handle stays valid. */
     int64_t (*close)(kvb_handle handle);
 
     /* ---- Waiting ---- */
@@ -263,6 +271,46 @@ typedef struct {
 
     /* Holds back every synchronization of a device, which would ruin a graph capture, until the result is closed. It may block. */
     kvb_handle (*gpu_capturing)(kvb_handle gpu);
+
+    /* ---- The store's keys ---- */
+
+    kvb_handle (*namespace_of_bytes)(const char *model, int64_t entry_tokens, int64_t entry_bytes);
+    /* For slots. The shapes come from shape_decode, and one rank of each pipeline stage is enough. */
+    kvb_handle (*namespace_of_shapes)(const kvb_handle *shapes, int64_t count, int64_t entry_tokens);
+    /* A changed copy. Terms: any of "revision", "adapter", "tenant", "epoch", and "others": {name: value}. */
+    kvb_handle (*namespace_with)(kvb_handle space, const char *terms);
+    kvb_handle (*keys_of_tokens)(kvb_handle space, const int32_t *tokens, int64_t count, const kvb_input *inputs, int64_t input_count);
+    /* The hashes follow each other. Unless `loose` is set, they begin with the prompt's first entry. */
+    kvb_handle (*keys_of_hashes)(kvb_handle space, const void *hashes, int64_t hash_bytes, int64_t count, int64_t loose);
+    kvb_handle (*keys_range)(kvb_handle keys, int64_t from, int64_t to);
+
+    /* ---- The store's client. Trouble with a node is an outcome. ---- */
+
+    /*
+     * Settings: one of "nodes": [...] and "dns": "NAME:PORT"; perhaps "answerTimeoutNanos" and "requirePath": [...].
+     * With "dns" it waits up to 5 seconds for the first answer. Close the result.
+     */
+    kvb_handle (*store_open)(kvb_handle bridge, const char *settings);
+    /* A prefix that holds nothing. */
+    kvb_operation (*store_peek)(kvb_handle store, kvb_handle keys, int64_t nanos);
+    /* A batch, in which the keys that the store has are done. */
+    kvb_operation (*store_peek_each)(kvb_handle store, kvb_handle keys, int64_t nanos);
+    /* A prefix, which the nodes hold in memory until it is closed or the hold runs out. */
+    kvb_operation (*store_lookup)(kvb_handle store, kvb_handle keys, int64_t nanos, int64_t hold_nanos);
+    /* A batch. `blocks` is slots, or a view with one block for each key. */
+    kvb_operation (*store_get)(kvb_handle store, kvb_handle keys, kvb_handle blocks, int64_t nanos);
+    kvb_operation (*store_put)(kvb_handle store, kvb_handle keys, kvb_handle blocks, int64_t nanos);
+    kvb_operation (*store_remove)(kvb_handle store, kvb_handle keys, int64_t nanos);
+    kvb_operation (*store_will_not_return)(kvb_handle store, kvb_handle keys, int64_t nanos);
+    /* A status. */
+    kvb_operation (*store_status)(kvb_handle store, const char *address, int64_t nanos);
+    kvb_operation (*store_drain)(kvb_handle store, const char *address, int64_t nanos);
+    /* {"length", "tokens", "tiers": [...]}. The prefix is empty until it has settled. */
+    kvb_json (*prefix_found)(kvb_operation prefix);
+    /* Sets a flag to 1 or 0 for each of the first `count` keys. Returns how many of the batch's first keys are done. */
+    int64_t (*batch_done)(kvb_operation batch, uint8_t *flags, int64_t count);
+    /* {name: number}; empty unless it has succeeded. */
+    kvb_json (*status_figures)(kvb_operation status);
 } kvb_table;
 
 /*

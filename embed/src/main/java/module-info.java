@@ -4,6 +4,7 @@ import org.jspecify.annotations.NullMarked;
 @NullMarked
 module io.kvbridge.embed {
     requires io.kvbridge.kv;
+    requires io.kvbridge.store;
     requires org.slf4j;
     requires tools.jackson.core;
 

@@ -13,6 +13,7 @@ import io.kvbridge.kv.CompletionQueue;
 import io.kvbridge.kv.KvCache;
 import io.kvbridge.kv.PromptKey;
 import io.kvbridge.kv.Slots;
+import io.kvbridge.store.Keys;
 import java.util.ArrayList;
 import java.util.List;
 import java.util.Map;
@@ -50,6 +51,7 @@ final class Descriptions {
             case KvCache cache -> Map.of("pools", cache.pools().size());
             case Slots slots -> Map.of("tokens", slots.tokens(), "skippedTokens", slots.skippedTokens());
             case PromptKey key -> Map.of("name", key.name());
+            case Keys keys -> Map.of("count", keys.count(), "entryBytes", keys.entryBytes());
             default -> throw new IllegalArgumentException("that kind of handle has no description");
         };
     }

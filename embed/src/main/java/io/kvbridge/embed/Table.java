@@ -35,7 +35,9 @@ final class Table {
             TransferEntries.class,
             CacheEntries.class,
             PromptEntries.class,
-            HandoffEntries.class);
+            HandoffEntries.class,
+            KeyEntries.class,
+            StoreEntries.class);
 
     /** In the header's order. Compiled hosts depend on the positions, so new entries go at the end. */
     private static final String ENTRIES = """
@@ -56,6 +58,9 @@ final class Table {
             shape_decode handoff_new handoff_sources handoff_destinations
             handoff_grant_read handoff_grant_write handoff_read handoff_write
             gpu_capturing
+            namespace_of_bytes namespace_of_shapes namespace_with keys_of_tokens keys_of_hashes keys_range
+            store_open store_peek store_peek_each store_lookup store_get store_put store_remove store_will_not_return
+            store_status store_drain prefix_found batch_done status_figures
             """;
 
     private static final int HEAD_SLOTS = 3;

@@ -26,6 +26,11 @@ public final class Keys {
         return stretch.size();
     }
 
+    /** The size of each entry. With windows or recurrent state, that of the entries of full attention. */
+    public long entryBytes() {
+        return entryBytes;
+    }
+
     /**
      * The keys from position {@code from} up to, but without, {@code to}. They still know what comes before them.
      */

@@ -11,6 +11,7 @@ import io.kvbridge.store.internal.client.Errand;
 import io.kvbridge.store.internal.client.Exchange;
 import io.kvbridge.store.internal.client.Plan;
 import io.kvbridge.store.internal.client.Search;
+import io.kvbridge.store.internal.client.Survey;
 import java.time.Duration;
 
 /**
@@ -55,6 +56,14 @@ public final class StoreClient implements AutoCloseable {
      */
     public Prefix peek(Keys keys, Duration timeout) {
         return Search.start(cluster, keys.stretch, keys.entryTokens, keys.layout, timeout, null);
+    }
+
+    /**
+     * As {@link #peek}, for entries that need not follow each other: a key is {@linkplain Batch#done done} if a node
+     * has it. It succeeds if every node answered, however many entries are absent.
+     */
+    public Batch peekEach(Keys keys, Duration timeout) {
+        return Survey.start(cluster, keys.stretch, timeout);
     }
 
     /** As {@link #lookup(Keys, Duration, Duration)}, with a hold of 30 seconds. */

@@ -53,6 +53,25 @@ class StoreTest {
     }
 
     @Test
+    void aPeekAtEachKeySeesPastHolesAndHoldsNothing() {
+        try (TestNode node = TestNode.withRoomFor(100);
+                TestClient client = new TestClient(node)) {
+            Prompt prompt = Prompt.of(1, 40);
+            succeeds(client.put(prompt.range(0, 2)));
+            succeeds(client.put(prompt.range(33, 34)));
+
+            Batch found = client.store.peekEach(prompt.keys(), PATIENT);
+
+            succeeds(found);
+            assertEquals(
+                    List.of(0, 1, 33),
+                    IntStream.range(0, 41).filter(found::done).boxed().toList());
+            assertEquals(2, found.leading());
+            assertEquals(0, node.figure("heldEntries"));
+        }
+    }
+
+    @Test
     void ofManyPutsOfOneKeyOnlyOneMovesBytes() {
         try (TestNode node = TestNode.withRoomFor(100);
                 TestClient client = new TestClient(node);
