@@ -5,7 +5,7 @@ import torch
 from safetensors.torch import save_file
 from transformers import LlamaConfig
 
-from kvbridge.vllm._identity import model_identity
+from kvbridge.vllm._identity import adapter_identity, model_identity
 
 WEIGHTS = {"a": torch.arange(4096.0), "b": torch.ones(3), "empty": torch.ones(0)}
 
@@ -41,3 +41,19 @@ def test_weights_that_cannot_be_read_need_a_name(tmp_path):
         identity(tmp_path / "1")
     assert identity(tmp_path / "2", model_id="v1") == identity(tmp_path / "3", model_id="v1")
     assert identity(tmp_path / "4", model_id="v1") != identity(tmp_path / "5", model_id="v2")
+
+
+def test_an_adapter_is_known_by_its_weights_and_settings(tmp_path):
+    def identity(weights, settings):
+        save_file(weights, tmp_path / "adapter_model.safetensors")
+        (tmp_path / "adapter_config.json").write_text(settings)
+        return adapter_identity(str(tmp_path))
+
+    assert adapter_identity(str(tmp_path)) is None
+    assert adapter_identity(str(tmp_path / "absent")) is None
+    first = identity(WEIGHTS, '{"lora_alpha": 1}')
+    assert first == identity(WEIGHTS, '{"lora_alpha": 1}')
+    assert first != identity(WEIGHTS, '{"lora_alpha": 2}')
+    assert first != identity({**WEIGHTS, "b": torch.zeros(3)}, '{"lora_alpha": 1}')
+    (tmp_path / "adapter_model.safetensors").write_bytes(b"not a safetensors file")
+    assert adapter_identity(str(tmp_path)) is None

@@ -2,15 +2,12 @@
 
 import hashlib
 import json
-import os
-from collections.abc import Iterable
 from pathlib import Path
 
-from huggingface_hub import try_to_load_from_cache
 from vllm.config import ModelConfig, VllmConfig
 
-_SAMPLE_BYTES = 1024
-_SAMPLES_PER_TENSOR = 3
+from kvbridge._engines.weights import sample_weights, weight_files
+
 _NOT_ABOUT_THE_MODEL = ("_name_or_path", "transformers_version")
 
 
@@ -27,34 +24,19 @@ def model_identity(config: VllmConfig, model_id: str | None) -> str:
     return f"{config.model_config.hf_config.model_type}-{digest.hexdigest()[:32]}"
 
 
-def sample_weights(files: Iterable[Path]) -> str:
-    """Digests the name, shape, start, middle and end of every tensor in some safetensors files."""
-    digests = []
-    for path in files:
-        with path.open("rb") as file:
-            header_bytes = int.from_bytes(file.read(8), "little")
-            header = json.loads(file.read(header_bytes))
-            header.pop("__metadata__", None)
-            for name, tensor in header.items():
-                start, end = (8 + header_bytes + each for each in tensor["data_offsets"])
-                size = min(_SAMPLE_BYTES, end - start)
-                digest = hashlib.sha256(json.dumps([name, tensor["dtype"], tensor["shape"]]).encode())
-                for sample in range(_SAMPLES_PER_TENSOR):
-                    offset = start + (end - start - size) * sample // (_SAMPLES_PER_TENSOR - 1)
-                    digest.update(os.pread(file.fileno(), size, offset))
-                digests.append(digest.digest())
-    return hashlib.sha256(b"".join(sorted(digests))).hexdigest()
+def adapter_identity(path: str) -> str | None:
+    """A digest of a LoRA adapter's settings and weights; None if it has no safetensors files that can be read."""
+    try:
+        files = weight_files(path)
+        settings = files[0].with_name("adapter_config.json").read_bytes()
+        return hashlib.sha256(settings + sample_weights(files).encode()).hexdigest()
+    except (OSError, ValueError, LookupError):
+        return None
 
 
 def _weight_files(model: ModelConfig, download_dir: str | None) -> list[Path]:
-    folder = Path(model.model)
-    files = sorted(folder.glob("*.safetensors"))
-    if not folder.exists() and not model.model_weights:
-        # The weights are loaded by now, so the hub's cache has them.
-        for name in ("model.safetensors.index.json", "model.safetensors", "consolidated.safetensors"):
-            found = try_to_load_from_cache(model.model, name, cache_dir=download_dir, revision=model.revision)
-            if isinstance(found, str):
-                files = sorted(Path(found).parent.glob("*.safetensors"))
+    elsewhere = model.model_weights and not Path(model.model).exists()
+    files = [] if elsewhere else weight_files(model.model, model.revision, download_dir)
     if not files:
         raise ValueError(
             f"kvbridge found no safetensors files by which to tell {model.model} from another model of its shape. "

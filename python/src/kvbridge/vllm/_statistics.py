@@ -5,6 +5,8 @@ from typing import Any
 
 from vllm.distributed.kv_transfer.kv_connector.v1.metrics import KVConnectorPromMetrics, KVConnectorStats
 
+import kvbridge as kb
+
 _BUCKET_SECONDS = (0.001, 0.0025, 0.005, 0.01, 0.025, 0.05, 0.1, 0.25, 0.5, 1, 2.5, 5, 10, 30, 60)
 
 
@@ -13,6 +15,11 @@ class Statistics(KVConnectorStats):
 
     def record(self, operation: str, result: str, path: str = "", size: int = 0, seconds: float = 0) -> None:
         self.data.setdefault("operations", []).append((operation, result, path, size, seconds))
+
+    def record_outcome(self, operation: str, outcome: kb.Outcome, seconds: float) -> None:
+        self.record(
+            operation, "OK" if outcome.succeeded else outcome.reason, outcome.path or "", outcome.bytes, seconds
+        )
 
     def record_held(self, rank: int, blocks: int) -> None:
         self.data.setdefault("held", []).append((rank, blocks))
@@ -38,27 +45,29 @@ class Statistics(KVConnectorStats):
 
 
 class Meters(KVConnectorPromMetrics):
+    prefix = "vllm:kvbridge"
+
     def __init__(self, *args: Any) -> None:
         super().__init__(*args)
         labels = self._labelnames
         self._operations: Any = self._counter_cls(
-            name="vllm:kvbridge_operations",
-            documentation="Loads and parked prompts that have settled, once for each rank, and ignored params.",
+            name=f"{self.prefix}_operations",
+            documentation="Operations that have ended. Those that move blocks count once for each rank.",
             labelnames=[*labels, "operation", "result", "path"],
         )
         self._bytes: Any = self._counter_cls(
-            name="vllm:kvbridge_loaded_bytes",
+            name=f"{self.prefix}_loaded_bytes",
             documentation="Bytes of the loads that succeeded.",
             labelnames=[*labels, "path"],
         )
         self._seconds: Any = self._histogram_cls(
-            name="vllm:kvbridge_operation_seconds",
-            documentation="From the start of a load or a parked prompt to the step that found it settled.",
+            name=f"{self.prefix}_operation_seconds",
+            documentation="From the start of an operation to the step that found it settled.",
             labelnames=[*labels, "operation"],
             buckets=_BUCKET_SECONDS,
         )
         self._held: Any = self._gauge_cls(
-            name="vllm:kvbridge_held_blocks",
+            name=f"{self.prefix}_held_blocks",
             documentation="Blocks that kvbridge has not yet released.",
             labelnames=[*labels, "rank"],
             multiprocess_mode="mostrecent",
@@ -74,3 +83,7 @@ class Meters(KVConnectorPromMetrics):
                 self._bytes.labels(*engine, path).inc(size)
         for rank, blocks in transfer_stats_data.get("held", ()):
             self._held.labels(*engine, rank).set(blocks)
+
+
+class StoreMeters(Meters):
+    prefix = "vllm:kvbridge_store"

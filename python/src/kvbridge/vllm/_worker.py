@@ -3,83 +3,43 @@
 vLLM frees a request's blocks once every worker has reported it, so a worker reports it once, when it has settled.
 """
 
-import itertools
 import logging
-import os
-import time
-from collections.abc import Callable
-from dataclasses import dataclass
-from functools import partial
-from typing import NoReturn
 
 import torch
 from vllm.config import VllmConfig
-from vllm.distributed.kv_transfer.kv_connector.v1.base import KVConnectorTransferResults
 from vllm.logger import init_logger
+from vllm.v1.kv_cache_interface import KVCacheConfig
 
 import kvbridge as kb
 
-from ._layout import Layout
 from ._messages import Load, Orders, Park, Remote
+from ._rank import Rank, rank_in_engine
 from ._settings import Settings, address_of_worker
-from ._statistics import Statistics
 
 _LOG = init_logger("vllm.kvbridge")
-QUARANTINE_EXIT_CODE = 70
 _CONNECT_SECONDS = 10
 
 
-@dataclass
-class _Pending:
-    order: Park | Load
-    operation: kb.Operation
-    started: float
-
-
-class WorkerHalf:
+class WorkerHalf(Rank[Park | Load]):
     def __init__(
-        self,
-        config: VllmConfig,
-        settings: Settings,
-        layout: Layout,
-        model: str,
-        device: torch.device,
-        tensor_rank: int,
-        stage: int,
+        self, config: VllmConfig, cache: KVCacheConfig, views: dict[str, torch.Tensor], settings: Settings
     ) -> None:
         roles, parallel = config.kv_transfer_config, config.parallel_config
         assert roles is not None
-        ranks, stages = parallel.tensor_parallel_size, parallel.pipeline_parallel_size
-        self.statistics: Statistics | None = None
-        self._settings = settings
-        self._layout = layout
-        self.gate_after_queued_work: Callable[[], kb.Gate | None] = partial(_gate_after_queued_work, device)
-        self._rank = stage * ranks + tensor_rank
-        self._ids = itertools.count()
-        self._pending: dict[int, _Pending] = {}
-        self._loads: dict[str, kb.Operation] = {}
-        self._results = KVConnectorTransferResults()
-
-        worker = parallel.data_parallel_index * ranks * stages + self._rank
+        ranks = parallel.tensor_parallel_size * parallel.pipeline_parallel_size
+        worker = parallel.data_parallel_index * ranks + rank_in_engine()
         listens = roles.is_kv_producer
-        kb.warm_up()
-        self.bridge = kb.Bridge(
+        super().__init__(
+            config,
+            cache,
+            views,
+            settings,
             listen=address_of_worker(settings.listen, worker) if listens else None,
             advertise=address_of_worker(settings.advertise, worker) if listens and settings.advertise else None,
-            secret=os.environ.get("KVBRIDGE_SECRET") or None,
             without_secret=settings.without_secret,
-            tls_cert=settings.tls_cert,
-            tls_key=settings.tls_key,
-            tls_ca=settings.tls_ca,
-            tls_name=settings.tls_name,
-            paths=settings.paths,
-            options={name: _text(value) for name, value in settings.options.items()},
-            on_quarantine=_end_process,
         )
-        self.cache = kb.KvCache(
-            self.bridge, model, layout.groups, tensor_rank=(tensor_rank, ranks), stage=(stage, stages)
-        )
-        self._queue = kb.CompletionQueue()
+        self._settings = settings
+        self._loads: dict[str, kb.Operation] = {}
         # Decode can hear of a prompt a step before this worker does. An unknown key must not take all of its time.
         self._server = kb.PromptServer(self.cache, wait_for_park=settings.load_seconds / 3) if listens else None
         self._client = kb.PromptClient(self.cache, settings.allowed_hosts)
@@ -102,23 +62,12 @@ class WorkerHalf:
             for remote in orders.declines:
                 self._tell_prefill(remote, keep=False)
         if orders.parks or orders.loads:
-            self._report().record_held(self._rank, self.cache.held_blocks)
-
-    def take_results(self) -> KVConnectorTransferResults:
-        if self._pending and (events := self._queue.poll()):
-            for event in events:
-                if event.quarantined:
-                    _end_process(event.outcome.detail)
-                if event.settled:
-                    self._settled(self._pending.pop(event.id), event.outcome)
-            self._report().record_held(self._rank, self.cache.held_blocks)
-        results, self._results = self._results, KVConnectorTransferResults()
-        return results
+            self._report_held()
 
     def _park(self, park: Park, gate: kb.Gate | None) -> None:
         assert self._server is not None
         key = kb.PromptKey(park.key, park.prompt_hash)
-        with self.cache.claim(park.tokens, self._layout.tables(park.tables)) as slots:
+        with self.cache.claim(park.tokens, self.layout.tables(park.tables)) as slots:
             self._watch(park, self._server.park(key, slots.after(gate) if gate else slots, self._settings.hold_seconds))
 
     def _load(self, load: Load, gate: kb.Gate | None) -> None:
@@ -129,26 +78,14 @@ class WorkerHalf:
             self._fail(load, str(error))
             self._results.finished_recving.add(load.request_id)
             return
-        with self.cache.claim(load.tokens, self._layout.tables(load.tables)) as slots:
+        with self.cache.claim(load.tokens, self.layout.tables(load.tables)) as slots:
             wanted = slots.skipping(load.cached_tokens)
             arrival = prompt.fetch(wanted.after(gate) if gate else wanted, self._settings.load_seconds)
         self._loads[load.request_id] = arrival
         self._watch(load, arrival)
 
-    def _watch(self, order: Park | Load, operation: kb.Operation) -> None:
-        number = next(self._ids)
-        self._pending[number] = _Pending(order, operation, time.monotonic())
-        self._queue.watch(number, operation)
-
-    def _settled(self, pending: _Pending, outcome: kb.Outcome) -> None:
-        order = pending.order
-        self._report().record(
-            "park" if isinstance(order, Park) else "load",
-            "OK" if outcome.succeeded else outcome.reason,
-            outcome.path or "",
-            outcome.bytes,
-            time.monotonic() - pending.started,
-        )
+    def _settled(self, order: Park | Load, outcome: kb.Outcome, seconds: float) -> None:
+        self._report().record_outcome("park" if isinstance(order, Park) else "load", outcome, seconds)
         if isinstance(order, Park):
             self._results.finished_sending.add(order.request_id)
             return
@@ -176,26 +113,3 @@ class WorkerHalf:
 
     def _prompt(self, remote: Remote) -> kb.RemotePrompt:
         return self._client.prompt(remote.offer.addresses, kb.PromptKey(remote.offer.key, remote.prompt_hash))
-
-    def _report(self) -> Statistics:
-        self.statistics = self.statistics or Statistics()
-        return self.statistics
-
-
-def _gate_after_queued_work(device: torch.device) -> kb.Gate | None:
-    """Kernels that are already queued may still write the blocks: they compute a prompt, or zero new blocks."""
-    if device.type == "cpu":
-        return None
-    if device.type == "cuda":
-        return kb.Gate.after_stream(torch.cuda.current_stream(device))
-    return kb.Gate.after(torch.accelerator.current_stream(device).record_event().synchronize)
-
-
-def _text(option: str | int | bool) -> str:
-    return str(option).lower() if isinstance(option, bool) else str(option)
-
-
-def _end_process(why: str) -> NoReturn:
-    """Something may still write to the cache, and only the end of the process is sure to stop it."""
-    _LOG.critical("kvbridge quarantined cache blocks, so this worker ends: %s", why)
-    os._exit(QUARANTINE_EXIT_CODE)

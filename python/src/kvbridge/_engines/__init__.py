@@ -1,0 +1,1 @@
+"""What the engines' plug-ins share. It needs pydantic, which every engine brings."""
