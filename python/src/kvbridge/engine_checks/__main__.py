@@ -9,16 +9,19 @@ import secrets
 import sys
 import tempfile
 import time
+import traceback
 from collections.abc import Sequence
 from pathlib import Path
 from typing import Any
 
-from . import cpu, processes, seeded, speed
+from . import cpu, processes, seeded, speed, store_cases, store_speed
 from .cases import CASES, Case
+from .hicache import cases as hicache_cases
 from .processes import CheckError, Program
 from .servers import MAIN_MODEL, Fleet, NotRunError
 from .trial import Trial
 
+_ENGINES = {"vllm": "vLLM", "sglang": "the factory, host pools and cache controller of SGLang"}
 _EXIT_CODES = {"PASS": 0, "FAIL": 1, "NOT_RUN_HARDWARE": 3}
 
 
@@ -29,12 +32,16 @@ def main(argv: Sequence[str] | None = None) -> int:
     if options.list:
         print("\n".join(case.name for case in cases))
         return 0
+    engine = options.check.partition("-")[0]
+    if engine == "sglang" and (options.model or options.device == "gpu" or options.vllm_argument):
+        parser.error("sglang-hicache runs no model, so it takes no --model, --device gpu or --vllm-argument")
     if options.device == "gpu" and not options.model:
         parser.error("--device gpu needs --model, since GPU kernels do not take the seeded models")
     if options.rounds < 1:
         parser.error(f"--rounds must be at least 1, not {options.rounds}")
+    packages = ["vllm", "vllm-router"] if options.check in ("vllm-handoff", "vllm-speed") else [engine]
     try:
-        versions = {name: importlib.metadata.version(name) for name in ("vllm", "vllm-router")}
+        versions = {name: importlib.metadata.version(name) for name in packages}
         folder = Path(options.out or tempfile.mkdtemp(prefix="kvbridge-engine-checks-")).resolve()
         folder.mkdir(parents=True, exist_ok=True)
     except importlib.metadata.PackageNotFoundError as missing:
@@ -44,12 +51,13 @@ def main(argv: Sequence[str] | None = None) -> int:
 
     gpus = _count_gpus() if options.device != "cpu" and options.model else 0
     figures: dict[str, Any] = {}
+    timing = {"vllm-speed": speed, "vllm-store-speed": store_speed}.get(options.check)
     try:
         if options.device == "gpu" and not gpus:
             results = [{"name": case.name, "status": "NOT_RUN_HARDWARE", "detail": "no GPU"} for case in cases]
         else:
-            if options.check == "vllm-speed":
-                cases = [Case("speed", lambda trial: figures.update(speed.measure(trial, options.rounds)))]
+            if timing:
+                cases = [Case("speed", lambda trial: figures.update(timing.measure(trial, options.rounds)))]
             results = _run_all(cases, _fleet(options, folder, gpus))
     except CheckError as error:
         print(error, file=sys.stderr)
@@ -60,10 +68,10 @@ def main(argv: Sequence[str] | None = None) -> int:
     verdict = next((each for each in ("FAIL", "NOT_RUN_HARDWARE") if each in statuses), "PASS")
     report = {
         "format": 1,
-        "engine": "vllm",
-        "version": versions["vllm"],
-        "routerVersion": versions["vllm-router"],
-        "model": options.model or "seeded",
+        "engine": engine,
+        "version": versions[engine],
+        **({"routerVersion": versions["vllm-router"]} if "vllm-router" in versions else {}),
+        "model": "none" if engine == "sglang" else options.model or "seeded",
         "gpus": gpus,
         "verdict": verdict,
         "cases": results,
@@ -71,14 +79,15 @@ def main(argv: Sequence[str] | None = None) -> int:
     }
     (folder / "report.json").write_text(json.dumps(report, indent=2))
     where = f"{gpus} GPUs" if gpus else "no GPU"
-    summary = f"{verdict} on vLLM {versions['vllm']} with {where}. The logs are in {folder}"
-    print(json.dumps(report) if options.json else "\n".join([*speed.describe(figures), summary]))
+    summary = f"{verdict} on {_ENGINES[engine]} {versions[engine]} with {where}. The logs are in {folder}"
+    print(json.dumps(report) if options.json else "\n".join([*(timing.describe(figures) if timing else ()), summary]))
     return _EXIT_CODES[verdict]
 
 
 def _chosen_cases(parser: argparse.ArgumentParser, options: argparse.Namespace) -> list[Case]:
     own_model = options.model or options.device == "gpu"
-    possible = [case for case in CASES if (case.quick or not options.quick) and not (case.cpu_only and own_model)]
+    every = {"vllm-store": store_cases.cases(), "sglang-hicache": hicache_cases.CASES}.get(options.check, CASES)
+    possible = [case for case in every if (case.quick or not options.quick) and not (case.cpu_only and own_model)]
     chosen: set[str] = set()
     for pattern in options.cases.split(","):
         names = fnmatch.filter((case.name for case in possible), pattern.strip())
@@ -90,12 +99,14 @@ def _chosen_cases(parser: argparse.ArgumentParser, options: argparse.Namespace) 
 
 def _parser() -> argparse.ArgumentParser:
     parser = argparse.ArgumentParser(prog="kvbridge-engine-checks", description=__doc__)
-    parser.add_argument("check", choices=["vllm-handoff", "vllm-speed"])
+    parser.add_argument(
+        "check", choices=["vllm-handoff", "vllm-speed", "vllm-store", "vllm-store-speed", "sglang-hicache"]
+    )
     parser.add_argument("--model", help="a folder or a hub's name; without it, seeded tiny models run on the CPU")
     parser.add_argument("--device", choices=["cpu", "gpu"], help="with --model, GPUs by default if there are any")
     parser.add_argument("--cases", default="*", metavar="PATTERN,...", help="such as 'mid-copy/*'")
     parser.add_argument("--quick", action="store_true", help="only the slice that CI runs")
-    parser.add_argument("--rounds", type=int, default=21, help="of vllm-speed")
+    parser.add_argument("--rounds", type=int, default=21, help="of the checks of speed")
     parser.add_argument("--list", action="store_true", help="name the cases, and run none")
     parser.add_argument("--vllm-argument", action="append", default=[], metavar="ARGUMENT", help="for every server")
     parser.add_argument("--out", metavar="DIR", help="for the report and the logs; by default a new temporary folder")
@@ -113,12 +124,18 @@ def _fleet(options: argparse.Namespace, folder: Path, gpus: int) -> Fleet:
     os.environ.update(processes.QUIET, KVBRIDGE_SECRET=secrets.token_hex(32))
     # Python clears up after killed servers, and need not warn of it.
     os.environ.setdefault("PYTHONWARNINGS", "ignore:resource_tracker,ignore:forkserver")
+    if options.check == "sglang-hicache":
+        # SGLang builds its hash function with ninja, which lies beside this Python.
+        tools = os.pathsep.join([str(Path(sys.executable).parent), os.environ.get("PATH", os.defpath)])
+        os.environ.update(PATH=tools, CUDA_VISIBLE_DEVICES="-1", OMP_NUM_THREADS="1", SGLANG_HOST_IP="127.0.0.1")
+        return Fleet(folder, {}, 0, ())
     if not gpus:
         cpu.write_entry_point(folder / "platform")
         sys.path.append(str(folder / "platform"))
         os.environ.update(
             PYTHONPATH=os.pathsep.join(filter(None, [os.environ.get("PYTHONPATH"), str(folder / "platform")])),
             CUDA_VISIBLE_DEVICES="-1",  # If it is empty, vLLM expects Triton to find a GPU later.
+            HUMMING_DISABLE_PARALLEL_BUILD="1",  # It would build GPU tools in the background.
             TORCHDYNAMO_DISABLE="1",
             OMP_NUM_THREADS="1",
             VLLM_CPU_OMP_THREADS_BIND="nobind",
@@ -148,6 +165,8 @@ def _run(case: Case, fleet: Fleet) -> dict[str, Any]:
         status, detail = "NOT_RUN_HARDWARE", str(error)
     except Exception as error:
         status, detail = "FAIL", str(error) if isinstance(error, CheckError) else repr(error)
+        with (fleet.folder / "failures.log").open("a") as log:
+            traceback.print_exc(file=log)
         fleet.end_all()
     fleet.end_routers()
     seconds = round(time.monotonic() - started, 1)

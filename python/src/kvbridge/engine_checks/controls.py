@@ -1,4 +1,4 @@
-"""The real connector, with deliberate faults that a request's id picks. Other requests meet none of them."""
+"""The real connectors, with deliberate faults that a request's id picks. Other requests meet none of them."""
 
 import threading
 import time
@@ -9,8 +9,9 @@ import torch
 from vllm.distributed.kv_transfer.kv_connector.v1.base import KVConnectorMetadata, KVConnectorTransferResults
 
 import kvbridge as kb
-from kvbridge.vllm import KvBridgeConnector
+from kvbridge.vllm import KvBridgeConnector, KvBridgeStoreConnector
 from kvbridge.vllm._messages import Load, Orders, Park
+from kvbridge.vllm._store_messages import StoreOrders
 
 _KERNEL_SECONDS = 2
 
@@ -82,3 +83,21 @@ class FaultyConnector(KvBridgeConnector):
         self._lease = pool.claim([0])
         self._writing = self._lease.writing()
         pool.retire()
+
+
+class FaultyStoreConnector(KvBridgeStoreConnector):
+    _corrupting = False
+
+    def on_new_request(self, request: Any) -> None:
+        self._corrupting = "corrupt-the-entries" in request.request_id
+        super().on_new_request(request)
+
+    def build_connector_meta(self, scheduler_output: Any) -> KVConnectorMetadata:
+        """Stores other blocks' bytes under the right keys, which no check of the store's can notice."""
+        orders = super().build_connector_meta(scheduler_output)
+        if self._corrupting and isinstance(orders, StoreOrders):
+            for number, save in orders.saves.items():
+                own = save.tables[0]
+                others = [each for each in range(1, self._kv_cache_config.num_blocks) if each not in own]
+                orders.saves[number] = replace(save, tables=(others[: len(own)],))
+        return orders

@@ -17,7 +17,7 @@ MAIN_MODEL = "main"
 MAX_TOKENS = 768
 _MOST_SERVERS = 5
 _SAMPLE = re.compile(r"^(vllm:\w+)\{(.*)\} (\S+)$", re.MULTILINE)
-_ROLES = {"prefill": "kv_producer", "decode": "kv_consumer", "both": "kv_both"}
+_ROLES = {"prefill": "kv_producer", "decode": "kv_consumer", "both": "kv_both", "store": "kv_both"}
 
 
 class NotRunError(Exception):
@@ -26,7 +26,7 @@ class NotRunError(Exception):
 
 @dataclass(frozen=True)
 class Spec:
-    """What distinguishes one server from another. The role is prefill, decode, both, or alone (no connector)."""
+    """What distinguishes one server from another. The role is prefill, decode, both, store, or alone (no connector)."""
 
     role: str
     model: str = MAIN_MODEL
@@ -103,10 +103,8 @@ class Server(Endpoint):
         return self.complete(prompt, max_tokens=1, kv_transfer_params=params, **fields)["kv_transfer_params"]
 
     def await_no_blocks(self) -> None:
-        wait_until(
-            lambda: self.metric("kv_cache_usage_perc") == 0 and self.metric("kvbridge_held_blocks") == 0,
-            f"{self.program.log.stem} to free every block",
-        )
+        names = ("kv_cache_usage_perc", "kvbridge_held_blocks", "kvbridge_store_held_blocks")
+        wait_until(lambda: not any(map(self.metric, names)), f"{self.program.log.stem} to free every block")
 
 
 class Fleet:
@@ -114,8 +112,8 @@ class Fleet:
 
     def __init__(self, folder: Path, models: Mapping[str, str], gpus: int, arguments: Sequence[str]) -> None:
         self.gpus = gpus
-        self._folder = folder
-        self._models = models
+        self.folder = folder
+        self.models = models
         self._arguments = arguments
         self._servers: list[Server] = []
         self._routers: list[Endpoint] = []
@@ -141,7 +139,7 @@ class Fleet:
     def start(self, spec: Spec) -> Server:
         """A server that may not be ready yet."""
         port = reserve_port()
-        arguments = ["serve", self._models.get(spec.model, spec.model), *self._flags(spec, port)]
+        arguments = ["serve", self.models.get(spec.model, spec.model), *self._flags(spec, port)]
         arguments += [*spec.arguments, *self._arguments]
         program = self._program(spec.role, "vllm.entrypoints.cli.main", arguments, self._environment(spec))
         self._servers.append(Server(program, port, spec))
@@ -170,7 +168,7 @@ class Fleet:
 
     def _program(self, name: str, module: str, arguments: Sequence[str], environment: Mapping[str, str]) -> Program:
         self._started += 1
-        return Program(module, arguments, environment, self._folder / f"{self._started}-{name}.log")
+        return Program(module, arguments, environment, self.folder / f"{self._started}-{name}.log")
 
     def _flags(self, spec: Spec, port: int) -> list[str]:
         flags = (
@@ -183,23 +181,26 @@ class Fleet:
         if not self.gpus:
             flags += ["--dtype", "float32", "--enforce-eager"]
             flags += ["--no-async-scheduling"] if spec.stages > 1 else []
-        if spec.role in _ROLES:
-            settings = {
-                "hold_seconds": PATIENCE_SECONDS,
-                "load_seconds": PATIENCE_SECONDS / 2,
-                "extra_backends": [] if self.gpus else ["CUSTOM"],
-                **spec.settings,
-            }
-            connector = {
-                "kv_connector": "KvBridgeConnector",
-                "kv_connector_module_path": "kvbridge.vllm",
-                "kv_role": _ROLES[spec.role],
-                "kv_load_failure_policy": "recompute",
-                "kv_connector_extra_config": settings,
-                **spec.connector,
-            }
-            flags += ["--kv-transfer-config", json.dumps(connector)]
+        if spec.role != "alone":
+            flags += ["--kv-transfer-config", json.dumps(self.connector(spec))]
         return flags
+
+    def connector(self, spec: Spec) -> dict[str, Any]:
+        settings = {
+            "hold_seconds": PATIENCE_SECONDS,
+            "load_seconds": PATIENCE_SECONDS / 2,
+            "extra_backends": [] if self.gpus else ["CUSTOM"],
+            **({"lookup_seconds": 60, "save_seconds": 120} if spec.role == "store" else {}),
+            **spec.settings,
+        }
+        return {
+            "kv_connector": "KvBridgeStoreConnector" if spec.role == "store" else "KvBridgeConnector",
+            "kv_connector_module_path": "kvbridge.vllm",
+            "kv_role": _ROLES[spec.role],
+            "kv_load_failure_policy": "recompute",
+            "kv_connector_extra_config": settings,
+            **spec.connector,
+        }
 
     def _environment(self, spec: Spec) -> dict[str, str]:
         environment = dict(spec.environment)

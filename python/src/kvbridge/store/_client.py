@@ -111,7 +111,11 @@ class _BatchWithPool(Batch):
     def __init__(self, handle: int, keys: Keys, pool: Pool) -> None:
         super().__init__(handle, keys)
         self._pool = pool
-        events().watch(self, lambda: self._outcome is None and run_on_thread("kvbridge-retire", self.poll))
+        events().watch(self, self._retire_unasked)
+
+    def _retire_unasked(self) -> None:
+        if self._outcome is None:
+            run_on_thread("kvbridge-retire", self.poll)
 
     def _settled(self) -> Outcome:
         self._pool.close()
