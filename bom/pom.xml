@@ -5,7 +5,7 @@
   <!-- It has no parent, whose versions of JUnit, Jackson and Logback would be forced on whoever imports it. -->
   <groupId>io.kvbridge</groupId>
   <artifactId>kvbridge-bom</artifactId>
-  <version>0.1.0</version>
+  <version>0.2.0</version>
   <packaging>pom</packaging>
   <description>One version for all of kvbridge's libraries.</description>
 

@@ -4,7 +4,7 @@
   <parent>
     <groupId>io.kvbridge</groupId>
     <artifactId>kvbridge-parent</artifactId>
-    <version>0.1.0</version>
+    <version>0.2.0</version>
   </parent>
 
   <artifactId>kvbridge-embed</artifactId>
