@@ -61,9 +61,11 @@ public final class Figures {
         long due = until.get();
         if (now - due >= 0 && until.compareAndSet(due, now + QUIET_NANOS)) {
             // The message of a plain IOException says it all; that of NoSuchFileException and the like is only a path.
- boolean plain = what instanceof IOException && !(what instanceof FileSystemException);
- String text = plain ? Objects.requireNonNullElse(((IOException) what).getMessage(), what.toString()) : what.toString();
- log.warn("{}: {} (counted in {})", where, text.replaceAll("\\p{C}", " "), count.label);
+            boolean plain = what instanceof IOException && !(what instanceof FileSystemException);
+            String text = plain
+                    ? Objects.requireNonNullElse(((IOException) what).getMessage(), what.toString())
+                    : what.toString();
+            log.warn("{}: {} (counted in {})", where, text.replaceAll("\\p{C}", " "), count.label);
         }
     }
 
