@@ -22,7 +22,7 @@
     </dependency>
     <dependency>
       <groupId>io.kvbridge</groupId>
-      <artifactId>kvbridge-store</artifactId>
+      <artifactId>kvbridge-store-s3</artifactId>
     </dependency>
     <dependency>
       <groupId>io.kvbridge</groupId>
