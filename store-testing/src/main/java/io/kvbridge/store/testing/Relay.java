@@ -36,6 +36,7 @@ public final class Relay implements AutoCloseable {
     private final URI server;
     private final Set<Socket> sockets = ConcurrentHashMap.newKeySet();
     private final List<String> requests = Collections.synchronizedList(new ArrayList<>());
+    private final AtomicLong answeredBytes = new AtomicLong();
     private volatile Mode mode = Mode.PASS;
 
     public Relay(URI server) throws IOException {
@@ -61,6 +62,11 @@ public final class Relay implements AutoCloseable {
         return List.copyOf(requests).stream()
                 .filter(line -> line.matches(pattern))
                 .count();
+    }
+
+    /** How many bytes the server has sent, over all connections. */
+    public long answeredBytes() {
+        return answeredBytes.get();
     }
 
     private void accept() {
@@ -104,6 +110,7 @@ public final class Relay implements AutoCloseable {
                         lost = true;
                     }
                 }
+                answeredBytes.addAndGet(upward ? 0 : count);
                 boolean late = !upward && answered.addAndGet(count) > FIRST_BYTES;
                 if (late && mode == Mode.CUT_ANSWERS) {
                     return;
