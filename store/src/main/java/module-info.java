@@ -9,6 +9,7 @@ module io.kvbridge.store {
 
     exports io.kvbridge.store;
     exports io.kvbridge.store.spi to
+            io.kvbridge.store.etcd,
             io.kvbridge.store.s3,
             io.kvbridge.store.uring;
 

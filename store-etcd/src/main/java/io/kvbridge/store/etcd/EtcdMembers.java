@@ -2,6 +2,7 @@ package io.kvbridge.store.etcd;
 
 import io.kvbridge.store.Member;
 import io.kvbridge.store.Members;
+import io.kvbridge.store.spi.Loops;
 import java.io.IOException;
 import java.util.HashSet;
 import java.util.List;
@@ -29,7 +30,7 @@ final class EtcdMembers implements Members {
 
     /** It is virtual, because an interrupt then ends its wait on a socket. */
     private final Thread watcher =
-            Thread.ofVirtual().name("kvbridge-etcd-watch").unstarted(this::follow);
+            Thread.ofVirtual().name("kvbridge-etcd-watch").unstarted(Loops.outlastingShortages(this::follow));
 
     // The watching thread owns these.
     private long revision = MUST_LIST;
@@ -70,7 +71,7 @@ final class EtcdMembers implements Members {
                         list();
                     }
                     watch();
-                } catch (IOException | RuntimeException e) {
+                } catch (IOException | RuntimeException | OutOfMemoryError e) {
                     failed(e);
                 }
             }
@@ -79,7 +80,7 @@ final class EtcdMembers implements Members {
         }
     }
 
-    private void failed(Exception failure) {
+    private void failed(Throwable failure) {
         revision = MUST_LIST;
         if (failures.getAndIncrement() == 0 && closed.getCount() > 0) {
             LOG.warn(

@@ -1,6 +1,7 @@
 package io.kvbridge.store.etcd;
 
 import io.kvbridge.store.Member;
+import io.kvbridge.store.spi.Loops;
 import java.io.IOException;
 import java.util.List;
 import java.util.Map;
@@ -39,7 +40,7 @@ final class Lease {
 
     static Lease start(Gateway gateway, NodeKeys keys, Roster roster, Timing timing, Member node) {
         Lease lease = new Lease(gateway, keys, roster, timing, node);
-        Thread.ofPlatform().daemon().name("kvbridge-etcd-lease").start(lease::run);
+        Thread.ofPlatform().daemon().name("kvbridge-etcd-lease").start(Loops.outlastingShortages(lease::run));
         return lease;
     }
 
@@ -63,9 +64,8 @@ final class Lease {
             leave();
         } catch (IOException | InterruptedException | RuntimeException e) {
             LOG.warn("The node {} could not leave etcd, so its lease will lapse: {}", node, e.getMessage());
-        } finally {
-            ended.complete(true);
         }
+        ended.complete(true);
     }
 
     private void renew() throws IOException {

@@ -26,7 +26,8 @@ class RealLoadTest extends EtcdRig {
     void aClientListsTheNodesOnceAndThenHearsOnlyOfChanges() throws IOException {
         EtcdServer etcd = own(EtcdServer.start(folder));
         Gateway gateway = new Gateway(Etcd.at(List.of(etcd.endpoint()), "test"), Duration.ofMinutes(1));
-        String lease = gateway.call("lease/grant", Map.of("TTL", 3600)).path("ID").asString("");
+        String lease =
+                gateway.call("lease/grant", Map.of("TTL", 3600)).path("ID").asString("");
         for (int first = 0; first < NODES; first += PUTS_AT_ONCE) {
             announce(gateway, lease, first, PUTS_AT_ONCE);
         }

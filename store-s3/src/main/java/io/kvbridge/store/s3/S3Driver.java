@@ -4,6 +4,7 @@ import io.kvbridge.store.spi.Entry;
 import io.kvbridge.store.spi.EntryBuffer;
 import io.kvbridge.store.spi.Figures;
 import io.kvbridge.store.spi.Figures.Count;
+import io.kvbridge.store.spi.Loops;
 import io.kvbridge.store.spi.TierDriver;
 import java.io.IOException;
 import java.time.Clock;
@@ -61,7 +62,7 @@ final class S3Driver implements TierDriver {
             figures.trouble(
                     Count.READ_ERRORS, bucket, e.getMessage() + ". The S3 tier gives misses until this is mended");
         }
-        Thread.ofPlatform().daemon().name("kvbridge-s3-budget").start(budget::run);
+        Thread.ofPlatform().daemon().name("kvbridge-s3-budget").start(Loops.outlastingShortages(budget::run));
     }
 
     @Override

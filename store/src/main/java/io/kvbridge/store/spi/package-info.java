@@ -1,5 +1,5 @@
 /**
- * What a node needs of a tier below its memory. It is for kvbridge's own modules, and may change in any release.
+ * What the store shares with the modules that add tiers and members. It may change in any release.
  */
 @NullMarked
 package io.kvbridge.store.spi;

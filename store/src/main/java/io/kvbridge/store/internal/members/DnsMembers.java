@@ -2,6 +2,7 @@ package io.kvbridge.store.internal.members;
 
 import io.kvbridge.store.Member;
 import io.kvbridge.store.Members;
+import io.kvbridge.store.spi.Loops;
 import java.net.Inet6Address;
 import java.net.InetAddress;
 import java.net.UnknownHostException;
@@ -45,7 +46,10 @@ public final class DnsMembers implements Members {
         // It checks both the name and the port.
         Member _ = Member.of(name + ":" + port, 1);
         DnsMembers members = new DnsMembers(name, port, resolver);
-        Thread.ofPlatform().daemon().name("kvbridge-members-dns").start(() -> members.follow(period));
+        Thread.ofPlatform()
+                .daemon()
+                .name("kvbridge-members-dns")
+                .start(Loops.outlastingShortages(() -> members.follow(period)));
         members.asked
                 .completeOnTimeout(false, FIRST_ANSWER.toNanos(), TimeUnit.NANOSECONDS)
                 .join();

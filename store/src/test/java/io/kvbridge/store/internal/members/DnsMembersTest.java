@@ -26,6 +26,9 @@ class DnsMembersTest {
             if (answer == null || answer.isEmpty()) {
                 throw new UnknownHostException(name);
             }
+            if (answer.equals("no heap")) {
+                throw new OutOfMemoryError("made by the test");
+            }
             return Stream.of(answer.split(" ", -1)).map(InetAddress::ofLiteral).toArray(InetAddress[]::new);
         } catch (InterruptedException e) {
             throw new AssertionError(e);
@@ -52,6 +55,9 @@ class DnsMembersTest {
             assertSame(two, members.current());
             answer("");
             assertSame(two, members.current());
+            answer("no heap");
+            assertSame(two, members.current());
+
             answer("::1");
             assertEquals(List.of(Member.of("[0:0:0:0:0:0:0:1]:7000", 1)), members.current());
         }
