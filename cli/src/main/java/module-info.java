@@ -13,6 +13,8 @@ open module io.kvbridge.cli {
     requires io.kvbridge.kv;
     requires io.kvbridge.micrometer;
     requires io.kvbridge.store;
+    requires io.kvbridge.store.etcd;
+    requires io.kvbridge.store.s3;
     requires jdk.httpserver;
     requires jdk.management;
     requires micrometer.core;

@@ -31,9 +31,11 @@ public final class S3Baseline {
                 ExecutorService threads = Executors.newFixedThreadPool(THREADS)) {
             ThreadLocal<byte[]> memory = ThreadLocal.withInitial(() -> new byte[64 << 20]);
             List<Callable<Integer>> gets = new ArrayList<>();
-            for (S3Object object : client.listObjectsV2Paginator(list -> list.bucket(args[1])).contents()) {
+            for (S3Object object :
+                    client.listObjectsV2Paginator(list -> list.bucket(args[1])).contents()) {
                 gets.add(() -> {
-                    try (InputStream body = client.getObject(get -> get.bucket(args[1]).key(object.key()))) {
+                    try (InputStream body =
+                            client.getObject(get -> get.bucket(args[1]).key(object.key()))) {
                         return body.readNBytes(memory.get(), 0, memory.get().length);
                     }
                 });
