@@ -18,8 +18,10 @@ import org.junit.jupiter.api.io.TempDir;
 
 @EnabledOnOs(OS.LINUX)
 class ZeroCopyTest {
-    private static final Subject LENDING =
-            Subject.of("tcp").option("tcp.zero-copy", "true").sizeScale(0.125);
+    private static final Subject LENDING = Subject.of("tcp")
+            .option("tcp.zero-copy", "true")
+            .jvmFlags("--enable-native-access=ALL-UNNAMED")
+            .sizeScale(0.125);
 
     /**
      * The whole copy is in the socket, and has yet to be read, when the source gives its blocks to another prompt.

@@ -164,8 +164,12 @@ public final class ControlChannel implements FrameSink {
         for (Member member : List.copyOf(members)) {
             member.beat(peerIsAlive);
         }
-        if (!link.isClosed() && (link.busy() || members.stream().anyMatch(member -> member.silentBeats > 0))) {
-            link.redial();
+        if (link.isClosed()) {
+            return;
+        }
+        // The link was in use a beat ago, although a short copy has ended by now.
+        link.redial();
+        if (link.busy() || members.stream().anyMatch(member -> member.silentBeats > 0)) {
             send(new LinkFrame.Ping(0));
             link.watch();
         }
