@@ -271,6 +271,18 @@
         <jar-plugin.version>3.1.1</jar-plugin.version>
       </properties>
     </profile>
+    <!-- Keeps 'mvn verify' under ten minutes. -Dlong-tests runs these too, and so does naming one with -Dtest. -->
+    <profile>
+      <id>without-long-tests</id>
+      <activation>
+        <property>
+          <name>!long-tests</name>
+        </property>
+      </activation>
+      <properties>
+        <surefire.excludes>**/*$*,*ShortageTest,LocalConformanceTest,GpuConformanceTest,SimulatedConformanceTest,QualificationTest,QualifyCommandTest,FleetCommandsTest</surefire.excludes>
+      </properties>
+    </profile>
     <!-- Adds the jars of sources and Javadoc. -->
     <profile>
       <id>release</id>

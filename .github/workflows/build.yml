@@ -30,7 +30,7 @@ jobs:
           distribution: temurin
           java-version: "25"
       - name: Lint and test
-        run: mvn -B -ntp -Plint verify
+        run: mvn -B -ntp -Plint -Dlong-tests verify
       - name: Qualify the cpu profile
         run: |
           ./kvbridge qualify --profile cpu --out "$RUNNER_TEMP/report"
