@@ -6,8 +6,9 @@ The work is that of ../yardstick/baseline.c: each batch moves BLOCKS blocks betw
 two processes, and one batch is in flight. Lists of addresses are made outside the timed part, and the last batch is
 verified. Prints "<GB/s> <median microseconds per batch>".
 
-Both libraries open listeners on every interface, so this runs only in a network namespace that has nothing but loopback.
+Both libraries open listeners on every interface, so this runs only in a network namespace with only loopback.
 """
+
 import mmap
 import multiprocessing
 import os
@@ -166,7 +167,7 @@ def main() -> None:
     peer.start()
     theirs.close()
     try:
-        batch_seconds = measure(contender, blocks, block_bytes, float((sys.argv + ["2"])[4]), ours)
+        batch_seconds = measure(contender, blocks, block_bytes, float(([*sys.argv, "2"])[4]), ours)
     finally:
         peer.kill()
     print(f"{blocks * block_bytes / batch_seconds / 1e9:.3f} {batch_seconds * 1e6:.1f}", flush=True)

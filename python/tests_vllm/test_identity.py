@@ -16,7 +16,9 @@ def identity(folder, *files, model_id=None, dtype=torch.float32, **settings):
         save_file(tensors, folder / f"{number}.safetensors")
     hf_config = LlamaConfig(**settings)
     hf_config.name_or_path = str(folder)
-    model = SimpleNamespace(model=str(folder), hf_config=hf_config, dtype=dtype, quantization=None)
+    model = SimpleNamespace(
+        model=str(folder), model_weights="", revision=None, hf_config=hf_config, dtype=dtype, quantization=None
+    )
     loading = SimpleNamespace(download_dir=None)
     return model_identity(SimpleNamespace(model_config=model, speculative_config=None, load_config=loading), model_id)
 

@@ -35,4 +35,5 @@ def test_workers_take_consecutive_ports_unless_they_pick_their_own():
 def test_the_manual_lists_every_setting():
     manual = (Path(__file__).parents[2] / "docs" / "vllm.md").read_text()
     section = manual.partition("## Settings")[2].partition("\n## ")[0]
-    assert re.findall(r"^\| `(\w+)` \|", section, re.MULTILINE) == list(Settings.model_fields)
+    first_column = "".join(re.findall(r"^\|[^|]*", section, re.MULTILINE))
+    assert sorted(re.findall(r"`(\w+)`", first_column)) == sorted(Settings.model_fields)

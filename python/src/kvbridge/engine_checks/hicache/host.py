@@ -10,7 +10,11 @@ from typing import Any
 
 import safetensors.torch
 import torch
-from sglang.srt.distributed.parallel_state import init_distributed_environment, initialize_model_parallel, set_custom_all_reduce
+from sglang.srt.distributed.parallel_state import (
+    init_distributed_environment,
+    initialize_model_parallel,
+    set_custom_all_reduce,
+)
 from sglang.srt.mem_cache.allocator.paged import PagedTokenToKVPoolAllocator
 from sglang.srt.mem_cache.base_prefix_cache import CacheRequestHandle
 from sglang.srt.mem_cache.hicache_storage import PoolHitPolicy, PoolName, PoolTransfer
