@@ -54,5 +54,7 @@ final class Slab {
         taken.clear(slot);
         owners[slot] = 0;
         count--;
+        // A full slab would otherwise be searched from end to end for its one free slot.
+        next = slot;
     }
 }
