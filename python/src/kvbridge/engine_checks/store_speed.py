@@ -64,13 +64,13 @@ def _seconds(server: Server, prompt: list[int]) -> tuple[float, Any]:
 
 def _no_reuse(trial: Trial, server: Server, rounds: int) -> dict[str, float]:
     rates: dict[Server, list[float]] = {trial.alone: [], server: []}
-    before = node().figure("entries") + node().figure("evictedEntries")
+    before = node().figure("entries") + node().figure("evictedEntriesTotal")
     for number in range(rounds + 1):
         prompts = [trial.prompt(_PROMPT_TOKENS) for _ in range(_REQUESTS)]
         with grows(server, 0, "prompt_tokens_by_source_total", source="external_kv_transfer"):
             for each in list(rates)[:: 1 if number % 2 else -1]:
                 rates[each].append(_tokens_per_second(each, prompts))
-    stored = node().figure("entries") + node().figure("evictedEntries") - before
+    stored = node().figure("entries") + node().figure("evictedEntriesTotal") - before
     without, within = (each[1:] for each in rates.values())
     losses = [100 * (1 - ours / theirs) for ours, theirs in zip(within, without, strict=True)]
     return {
