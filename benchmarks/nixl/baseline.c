@@ -186,5 +186,6 @@ int main(int argc, char **argv) {
     kill(source, SIGKILL);
     waitpid(source, NULL, 0);
     printf("%.3f %.1f\n", blocks * block_bytes / median / 1e9, median * 1e6);
-    return 0;
+    fflush(stdout);
+    _exit(0);  // The agent is still alive, so NIXL's exit handlers must not run.
 }
