@@ -1,5 +1,5 @@
 # shellcheck shell=bash disable=SC2154
-# A JDK 25, from conda-forge if the machine has none. Debian's own, older Java is for checks.d/85-jars.
+# A JDK 25, from conda-forge if the machine has none. Debian's own, older Java is for release-jars.
 need_packages default-jre-headless
 
 if ! JAVA_HOME=$(scripts/find-jdk 2>/dev/null); then
