@@ -45,6 +45,7 @@
   </modules>
 
   <properties>
+    <surefire.timeout>900</surefire.timeout>
     <maven.compiler.release>25</maven.compiler.release>
     <project.build.sourceEncoding>UTF-8</project.build.sourceEncoding>
     <project.build.outputTimestamp>2026-12-25T00:00:00Z</project.build.outputTimestamp>
@@ -199,7 +200,6 @@
           <configuration>
             <useModulePath>false</useModulePath>
             <argLine>--illegal-native-access=deny -XX:+UseSerialGC ${test.jvm.options}</argLine>
-            <forkedProcessTimeoutInSeconds>900</forkedProcessTimeoutInSeconds>
             <trimStackTrace>false</trimStackTrace>
           </configuration>
         </plugin>
