@@ -69,7 +69,7 @@ class Endpoint:
         except urllib.error.HTTPError as error:
             raise CheckError(f"HTTP {error.code} from {self.program.log.stem}: {error.read(300)!r}") from None
 
-    def complete(self, prompt: Sequence[int], **fields: Any) -> Any:
+    def complete(self, prompt: Sequence[int], /, **fields: Any) -> Any:
         return json.loads(self.call("/v1/completions", _completion(prompt, fields)))
 
     def begin(self, prompt: Sequence[int], **fields: Any) -> HTTPConnection:

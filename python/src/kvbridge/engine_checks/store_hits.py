@@ -22,7 +22,8 @@ def shared(
     """Prompts end before, at and after the end of an entry, and the longest is computed in three chunks."""
     with node().running(trial.fleet.folder):
         writer, reader = use(trial, writer_spec, reader_spec)
-        for tokens in (49, 96, 97, 700):
+        end = max(48, entry_tokens)
+        for tokens in (end + 1, 2 * end, 2 * end + 1, 700):
             prompt = trial.prompt(tokens)
             trial.require_equal(prompt, require_miss(writer, prompt, max_tokens=1))
             whole = (tokens - 1 if exact_ends else tokens) // entry_tokens * entry_tokens

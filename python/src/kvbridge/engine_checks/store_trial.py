@@ -52,7 +52,7 @@ def await_store(trial: Trial, server: Server) -> None:
     wait_until(misses_and_saves, f"{server.program.log.stem} to use the store")
 
 
-def compute(server: Server, prompt: Sequence[int], **fields: Any) -> Any:
+def compute(server: Server, prompt: Sequence[int], /, **fields: Any) -> Any:
     """Returns once the saves have settled, since they hold blocks until then."""
     reply = server.complete(prompt, **fields)
     server.await_no_blocks()
@@ -79,6 +79,6 @@ def require_hit(trial: Trial, server: Server, prompt: Sequence[int], tokens: int
         trial.require_equal(prompt, compute(server, prompt))
 
 
-def require_miss(server: Server, prompt: Sequence[int], **fields: Any) -> Any:
+def require_miss(server: Server, prompt: Sequence[int], /, **fields: Any) -> Any:
     with loads(server, 0), grows(server, 1, OPERATIONS, operation="lookup", result="MISS"):
         return compute(server, prompt, **fields)
