@@ -59,7 +59,7 @@ def cases() -> list[Case]:
             _shared(engine(settings=large), engine(settings=large, environment=heads_first), entry_tokens=64),
         ),
         Case("latent/2-to-1", _shared(engine("latent", ranks=2), engine("latent")), cpu_only=True),
-        Case("sliding/1-to-2", _shared(engine("sliding"), keeps_windows, exact_ends=True), cpu_only=True),
+        Case("sliding/1-to-2", _shared(engine("sliding"), keeps_windows, exact_ends=True), quick=True, cpu_only=True),
         Case(
             "recurrent/1-to-2",
             _shared(

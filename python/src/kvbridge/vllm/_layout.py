@@ -47,10 +47,19 @@ _LAYER_NUMBER = re.compile(r"(?<=\.)[0-9]+(?:\.|$)")
 
 
 class Layout:
-    """One worker's cache groups, and the way from vLLM's block tables to theirs."""
+    """One worker's cache groups, and the way from vLLM's block tables to theirs.
+
+    `whole_windows` rounds each window up to whole blocks, for copies that end where a block does. The store keeps only
+    a window's own tokens, and vLLM's prefix cache would serve a first block that was loaded in part as whole.
+    """
 
     def __init__(
-        self, config: VllmConfig, cache: KVCacheConfig, views: Mapping[str, torch.Tensor], extra_backends: Iterable[str]
+        self,
+        config: VllmConfig,
+        cache: KVCacheConfig,
+        views: Mapping[str, torch.Tensor],
+        extra_backends: Iterable[str],
+        whole_windows: bool = False,
     ) -> None:
         parallel = config.parallel_config
         if parallel.decode_context_parallel_size > 1 or parallel.prefill_context_parallel_size > 1:
@@ -70,7 +79,7 @@ class Layout:
             if specs:
                 self._specs[number] = next(iter(specs.values()))
                 tensors = [each for name, spec in specs.items() for each in self._tensors(name, spec, views[name])]
-                self.groups.append(_group(self._specs[number], tensors))
+                self.groups.append(_group(self._specs[number], tensors, whole_windows))
 
     def tables(self, tables: Tables) -> list[list[int]]:
         """A recurrent group's running state is its last block before those for speculation."""
@@ -146,11 +155,12 @@ def window_blocks(cache: KVCacheConfig) -> str:
     return "".join(f" with windows in blocks of {size}" for size in sizes)
 
 
-def _group(spec: Any, tensors: list[kb.CacheTensor]) -> kb.CacheGroup:
+def _group(spec: Any, tensors: list[kb.CacheTensor], whole_windows: bool) -> kb.CacheGroup:
     if isinstance(spec, MambaSpec):
         return kb.CacheGroup.state(tensors)
     if isinstance(spec, SlidingWindowSpec):
-        return kb.CacheGroup.window(spec.block_size, spec.num_retained_tokens, tensors)
+        spare = -spec.num_retained_tokens % spec.block_size if whole_windows else 0
+        return kb.CacheGroup.window(spec.block_size, spec.num_retained_tokens + spare, tensors)
     return kb.CacheGroup.full(spec.block_size, tensors)
 
 

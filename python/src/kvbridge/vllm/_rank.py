@@ -36,7 +36,8 @@ class Rank(Generic[OrderT]):
         settings: Settings | StoreConnectorSettings,
         **listening: Any,
     ) -> None:
-        self.layout = Layout(config, cache, views, settings.extra_backends)
+        whole_windows = isinstance(settings, StoreConnectorSettings)
+        self.layout = Layout(config, cache, views, settings.extra_backends, whole_windows)
         self.model = model_identity(config, settings.model_id) + window_blocks(cache)
         self.statistics: Statistics | None = None
         device = next(iter(views.values())).device
