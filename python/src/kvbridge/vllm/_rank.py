@@ -34,9 +34,10 @@ class Rank(Generic[OrderT]):
         cache: KVCacheConfig,
         views: dict[str, torch.Tensor],
         settings: Settings | StoreConnectorSettings,
+        *,
+        whole_windows: bool = False,
         **listening: Any,
     ) -> None:
-        whole_windows = isinstance(settings, StoreConnectorSettings)
         self.layout = Layout(config, cache, views, settings.extra_backends, whole_windows)
         self.model = model_identity(config, settings.model_id) + window_blocks(cache)
         self.statistics: Statistics | None = None

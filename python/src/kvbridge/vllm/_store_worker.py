@@ -24,7 +24,7 @@ class StoreWorkerHalf(Rank[str | int]):
     def __init__(
         self, config: VllmConfig, cache: KVCacheConfig, views: dict[str, torch.Tensor], settings: StoreConnectorSettings
     ) -> None:
-        super().__init__(config, cache, views, settings)
+        super().__init__(config, cache, views, settings, whole_windows=True)
         self._settings = settings
         self._store = settings.open_store(self.bridge)
         self._loads: dict[str, Batch] = {}
