@@ -167,7 +167,7 @@ def main() -> None:
     peer.start()
     theirs.close()
     try:
-        batch_seconds = measure(contender, blocks, block_bytes, float(([*sys.argv, "2"])[4]), ours)
+        batch_seconds = measure(contender, blocks, block_bytes, float([*sys.argv, "2"][4]), ours)
     finally:
         peer.kill()
     print(f"{blocks * block_bytes / batch_seconds / 1e9:.3f} {batch_seconds * 1e6:.1f}", flush=True)
