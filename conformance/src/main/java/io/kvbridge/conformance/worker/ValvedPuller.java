@@ -9,11 +9,10 @@ import java.io.IOException;
 import java.util.LinkedHashSet;
 import java.util.List;
 import java.util.Set;
-import java.util.concurrent.CompletableFuture;
-import java.util.concurrent.Executor;
 import java.util.concurrent.LinkedBlockingQueue;
 import java.util.concurrent.ThreadPoolExecutor;
 import java.util.concurrent.TimeUnit;
+import java.util.concurrent.locks.LockSupport;
 import java.util.function.Consumer;
 
 /**
@@ -103,9 +102,12 @@ final class ValvedPuller implements Puller {
             };
             thread.execute(() -> {
                 if (valve.ignoresForce && !held.isEmpty()) {
-                    // Long enough for the real puller to start on the reads that the opening lets go.
-                    Executor later = CompletableFuture.delayedExecutor(20, TimeUnit.MILLISECONDS, thread);
-                    valve.whenOpen(() -> later.execute(close));
+                    valve.whenOpen(() -> thread.execute(() -> {
+                        // Long enough for the real puller to start on the reads that the opening lets go. The wait is
+                        // on this thread, so that the bridge cannot finish closing before the session has.
+                        LockSupport.parkNanos(TimeUnit.MILLISECONDS.toNanos(20));
+                        close.run();
+                    }));
                 } else {
                     close.run();
                 }
