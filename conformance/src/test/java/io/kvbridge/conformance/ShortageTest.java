@@ -6,10 +6,10 @@ import static org.junit.jupiter.api.DynamicTest.dynamicTest;
 
 import java.util.stream.Stream;
 import org.junit.jupiter.api.DynamicTest;
-import org.junit.jupiter.api.Test;
 import org.junit.jupiter.api.TestFactory;
 import org.junit.jupiter.params.ParameterizedTest;
 import org.junit.jupiter.params.provider.CsvSource;
+import org.junit.jupiter.params.provider.EnumSource;
 
 class ShortageTest {
     private static final Subject TCP = Subject.of("tcp").sizeScale(0.125);
@@ -19,12 +19,13 @@ class ShortageTest {
         return Suite.cases(TCP, "links.*", "shortage.*").map(c -> dynamicTest(c.name(), c::check));
     }
 
-    @Test
-    void callbacksStillRunAfterANewJvmHadNoThreads() {
+    @ParameterizedTest
+    @EnumSource(names = {"THREADS", "DESCRIPTORS"})
+    void aShortageAtANewJvmsFirstUseBreaksNothingForGood(Shortage kind) {
         try (Suite suite = new Suite(Collector.SERIAL.applyTo(TCP))) {
             assertEquals(
                     "shortages: 2 {went on=2}",
-                    suite.shortageAtFirstUse(Shortage.THREADS, 1).check().detail());
+                    suite.shortageAtFirstUse(kind, 1).check().detail());
         }
     }
 
