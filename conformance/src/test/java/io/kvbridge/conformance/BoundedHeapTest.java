@@ -80,8 +80,14 @@ class BoundedHeapTest {
     static final class FrozenPeer {
         private static final int IN_FLIGHT = 500;
         private static final Set<Reason> ALLOWED = Set.of(Reason.CANCELLED, Reason.BUSY, Reason.PEER_LOST);
-        /** It makes each operation's frames large, so that few operations would fill the heap. */
-        private static final String TAG = "t".repeat(1000);
+        /** Each operation has a text of its own, which makes its frame large, so that few would fill the heap. */
+        private static String text() {
+            return "t".repeat(1000);
+        }
+
+        private static Options tagged() {
+            return NO_DEADLINE.layout(text());
+        }
 
         public static void main(String[] arguments) throws IOException {
             Kind kind = Kind.valueOf(arguments[0]);
@@ -97,13 +103,12 @@ class BoundedHeapTest {
                                 .await()
                                 .reason());
                 owner.jvm.freeze();
-                Options tagged = NO_DEADLINE.layout(TAG);
                 for (int batch = 0; batch < 160; batch++) {
                     List<Operation> operations = IntStream.range(0, IN_FLIGHT)
                             .mapToObj(slot -> switch (kind) {
-                                case READ -> bridge.read(owner.readable, tagged, slots.blocks(slot));
-                                case PUSH -> bridge.write(owner.writable, tagged, slots.blocks(slot));
-                                case REQUEST -> bridge.request(owner.readable.address(), TAG, NO_DEADLINE);
+                                case READ -> bridge.read(owner.readable, tagged(), slots.blocks(slot));
+                                case PUSH -> bridge.write(owner.writable, tagged(), slots.blocks(slot));
+                                case REQUEST -> bridge.request(owner.readable.address(), text(), NO_DEADLINE);
                             })
                             .toList();
                     operations.forEach(Operation::cancel);
