@@ -35,6 +35,9 @@ final class TrafficImpl implements Traffic {
     private static final int[][] SHAPES = {{4, 32 << 10, 3}, {2, 8 << 10, 3}, {2, 1000, 40}, {1, 4096, 1}};
 
     private static final long POLL_NANOS = 300_000;
+    /** A wake-up can be lost, because waiting for a slot's lock uses it up. */
+    private static final long IDLE_POLL_NANOS = 20_000_000;
+
     private static final int CANCEL_ONE_IN = 8;
     private static final int AWAIT_ONE_IN = 4;
 
@@ -78,7 +81,7 @@ final class TrafficImpl implements Traffic {
                     failed(e);
                 }
             }
-            LockSupport.parkNanos(busy ? POLL_NANOS : Long.MAX_VALUE);
+            LockSupport.parkNanos(busy ? POLL_NANOS : IDLE_POLL_NANOS);
         }
     }
 
