@@ -8,11 +8,32 @@ import java.util.ArrayList;
 import java.util.BitSet;
 import java.util.List;
 import java.util.Random;
+import net.jqwik.api.Example;
 import net.jqwik.api.ForAll;
 import net.jqwik.api.Property;
 
 class FillingTest {
     private record Open(Filling.Fill fill, BitSet bytes) {}
+
+    @Example
+    void onlyRangesWithGapsBetweenThemCountAgainstTheLimit() throws Refusal {
+        int limit = Filling.MAX_SEPARATE_RANGES;
+        assertFalse(fillBytes(limit, 1).atLimit());
+        assertFalse(fillBytes(limit, -1).atLimit());
+        assertFalse(fillBytes(limit - 1, 2).atLimit());
+        assertTrue(fillBytes(limit, 2).atLimit());
+    }
+
+    /** Fills single bytes of one large block, each this far from the last. */
+    private static Filling fillBytes(int count, int step) throws Refusal {
+        Filling filling = new Filling(1, 1 << 24);
+        Indices only = Indices.range(0, 1, 1, "");
+        for (int i = 0; i < count; i++) {
+            Stripes range = Stripes.contiguous((1 << 23) + (long) i * step, 1);
+            filling.reserve(new Footprint(only, only, range), 1).settle(true);
+        }
+        return filling;
+    }
 
     @Property(tries = 1000, seed = "1")
     void eachByteIsFilledOnceAndAFailedRangeReopens(@ForAll long seed) {
