@@ -13,6 +13,7 @@ import io.kvbridge.Outcome;
 import io.kvbridge.Pool;
 import io.kvbridge.Reason;
 import io.kvbridge.Request;
+import io.kvbridge.Service;
 import io.kvbridge.Settings;
 import io.kvbridge.Transfer;
 import io.kvbridge.View;
@@ -27,6 +28,7 @@ import io.kvbridge.internal.wire.Frame;
 import io.kvbridge.internal.wire.FrameType;
 import io.kvbridge.internal.wire.LinkFrame;
 import io.kvbridge.internal.wire.Positions;
+import io.kvbridge.internal.wire.RequestFrame;
 import io.kvbridge.internal.wire.RouteFrame;
 import io.kvbridge.internal.wire.TransferFrame;
 import io.kvbridge.spi.Instrumented;
@@ -39,8 +41,13 @@ import java.nio.charset.StandardCharsets;
 import java.time.Duration;
 import java.util.ArrayList;
 import java.util.Arrays;
+import java.util.HashSet;
 import java.util.List;
+import java.util.Set;
 import java.util.SplittableRandom;
+import java.util.concurrent.BlockingQueue;
+import java.util.concurrent.CompletableFuture;
+import java.util.concurrent.LinkedBlockingQueue;
 import java.util.concurrent.TimeUnit;
 import java.util.concurrent.atomic.AtomicInteger;
 import java.util.stream.IntStream;
@@ -210,6 +217,39 @@ class ListenerGuardsTest {
                     raw.send(pings.array());
                 }
             });
+        }
+        assertUnharmed();
+    }
+
+    @Test
+    void repliesThatAPeerDoesNotReadTurnToBusyAndItsLinkStays() throws IOException, InterruptedException {
+        listen(Settings.defaults());
+        BlockingQueue<CompletableFuture<byte[]>> asked = new LinkedBlockingQueue<>();
+        byte[] large = new byte[Limits.MESSAGE_BYTES];
+        long requests = 2 * Limits.QUEUED_BYTES_PER_PEER / large.length;
+        try (Service _ = owner.serve("large", _ -> {
+                    CompletableFuture<byte[]> reply = new CompletableFuture<>();
+                    asked.add(reply);
+                    return reply;
+                });
+                RawPeer raw = new RawPeer(owner).prove(SECRET)) {
+            raw.link();
+            for (int id = 1; id <= requests; id++) {
+                raw.send(new RequestFrame.Ask(id, "large", new byte[0]));
+            }
+            List<CompletableFuture<byte[]>> replies = new ArrayList<>();
+            while (replies.size() < requests) {
+                replies.add(asked.take());
+            }
+            replies.forEach(reply -> reply.complete(large));
+
+            Set<Reason> reasons = new HashSet<>();
+            for (int id = 1; id <= requests; id++) {
+                reasons.add(((RequestFrame.Reply) raw.expect(FrameType.REPLY))
+                        .result()
+                        .reason());
+            }
+            assertEquals(Set.of(Reason.NONE, Reason.BUSY), reasons);
         }
         assertUnharmed();
     }
