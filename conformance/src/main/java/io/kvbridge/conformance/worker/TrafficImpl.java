@@ -194,7 +194,6 @@ final class TrafficImpl implements Traffic {
         volatile @Nullable Request request;
         volatile @Nullable Operation operation;
 
-        // Not a monitor: the JDK thread that wakes virtual threads from those can die of a heap spike.
         private final ReentrantLock lock = new ReentrantLock();
         private final int index;
         private final int[] blocks;

@@ -4,6 +4,7 @@ import java.io.IOException;
 import java.nio.channels.SocketChannel;
 import java.util.List;
 import java.util.concurrent.CompletableFuture;
+import java.util.concurrent.RejectedExecutionException;
 
 /**
  * Initializes, as a bridge starts, the classes that it would otherwise first meet in the middle of a transfer.
@@ -66,6 +67,9 @@ final class Preload {
             for (String name : CLASSES) {
                 Class.forName("io.kvbridge." + name);
             }
+            // If the heap is full as the JDK wakes a virtual thread, it tries again, but only after loading this class
+            // for another catch clause. That would fail too, and the thread would never wake.
+            Class.forName(RejectedExecutionException.class.getName());
         } catch (ClassNotFoundException e) {
             throw new IllegalStateException(e);
         }
