@@ -20,6 +20,9 @@ public final class TcpProvider implements TransportProvider {
     /** Loopback has no delay to fill, and bytes in a larger buffer have left the CPU's cache when they are read. */
     private static final int LOOPBACK_SEND_BYTES = 256 << 10;
 
+    /** For lent pages, this measured a quarter faster than the kernel's own choice, and faster than half or twice it. */
+    private static final int LOOPBACK_LENT_BYTES = 512 << 10;
+
     /** For {@code ServiceLoader}. */
     public TcpProvider() {}
 
@@ -56,8 +59,8 @@ public final class TcpProvider implements TransportProvider {
         @Override
         public Pipe open(Line line, boolean dialer, boolean bulk) throws IOException {
             int descriptor = zeroCopy && bulk ? line.descriptor() : -1;
-            if (bulk && line.loopback() && descriptor < 0) {
-                line.sendBufferBytes(LOOPBACK_SEND_BYTES);
+            if (bulk && line.loopback()) {
+                line.sendBufferBytes(descriptor < 0 ? LOOPBACK_SEND_BYTES : LOOPBACK_LENT_BYTES);
             }
             return new TcpPipe(line, descriptor < 0 ? null : new PageLender(descriptor));
         }
