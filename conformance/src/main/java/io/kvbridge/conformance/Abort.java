@@ -45,6 +45,8 @@ enum Abort {
                 throw Violation.WRONG_OUTCOME.of("before the handoff could be aborted, the destination had " + early);
             }
             handoff.abandon();
+            // Otherwise its bytes that are still in the pipes could use up what the valve allows the next handoff.
+            handoff.run.verifyPath(handoff.mode);
         }
     }
 
