@@ -215,7 +215,10 @@ final class CopyCases {
         grant.cancel();
     }
 
-    /** The same blocks with 2 planes and with 128: the second has 64 times the slices, and may cost little more. */
+    /**
+     * The same blocks and bytes in 2 planes and in 128: the second has 64 times the slices, and may cost little more. The
+     * bytes are equal because TLS allocates for each record.
+     */
     private static void manySlices(CaseRun run) {
         int blocks = Math.min(run.blocks(), 128) * 8;
         long few = leastHeapCost(run, 2, blocks);
@@ -237,8 +240,9 @@ final class CopyCases {
     private static long heapCost(CaseRun run, int planes, int blocks) {
         Endpoint source = run.source();
         Endpoint destination = run.destination();
-        Pool from = source.handle.allocate(planes, 64, 2 * blocks);
-        Pool to = destination.handle.allocate(planes, 64, 2 * blocks);
+        int blockBytes = 8192 / planes;
+        Pool from = source.handle.allocate(planes, blockBytes, 2 * blocks);
+        Pool to = destination.handle.allocate(planes, blockBytes, 2 * blocks);
         int[] ids = IntStream.range(0, blocks).map(block -> 2 * block).toArray();
         int[] sample = {ids[0], ids[blocks - 1]};
         int seed = run.seed();
