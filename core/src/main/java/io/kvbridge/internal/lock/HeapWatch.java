@@ -6,6 +6,9 @@ import java.util.function.LongSupplier;
 /** One bridge's view of a heap shortage. Each failed look costs a full collection, so it spaces them out. */
 final class HeapWatch {
     private static final long LOOK_EVERY_NANOS = 20_000_000;
+    private static final long LATE_NANOS = 10_000_000;
+    private static final long CALM_NANOS = 3_000_000;
+    private static final long LONGEST_WAIT_NANOS = 900_000_000;
     private static final long LONGEST_SHORTAGE_NANOS = 10_000_000_000L;
 
     /** Time alone would blame the heap for a process that was frozen. */
@@ -15,6 +18,7 @@ final class HeapWatch {
     private final LongSupplier clockNanos;
     private volatile int failedLooks;
     private volatile long shortSinceNanos;
+    private volatile long lastLookNanos;
     private volatile long nextLookNanos;
 
     HeapWatch(BooleanSupplier available, LongSupplier clockNanos) {
@@ -22,9 +26,21 @@ final class HeapWatch {
         this.clockNanos = clockNanos;
     }
 
-    /** As {@link #look}, but soon after a failed look it says no without looking again. */
+    /** As {@link #look}, but after a failed look it says no without looking until another is due. */
     boolean ready() {
-        return (failedLooks == 0 || clockNanos.getAsLong() >= nextLookNanos) && look();
+        return (failedLooks == 0 || due()) && look();
+    }
+
+    /**
+     * A thread that comes late was probably held up by a collection. Another thread is then still fighting for the heap,
+     * and a look would only make that last longer. So it waits for a calm moment, though not for ever.
+     */
+    private boolean due() {
+        long now = clockNanos.getAsLong();
+        if (now - nextLookNanos > LATE_NANOS && now - lastLookNanos < LONGEST_WAIT_NANOS) {
+            nextLookNanos = now + CALM_NANOS;
+        }
+        return now >= nextLookNanos;
     }
 
     /** Whether there is heap for a step now. */
@@ -45,6 +61,7 @@ final class HeapWatch {
         if (failedLooks == 0) {
             shortSinceNanos = now;
         }
+        lastLookNanos = now;
         nextLookNanos = now + LOOK_EVERY_NANOS;
         failedLooks = failedLooks + 1;
     }

@@ -1,0 +1,44 @@
+package io.kvbridge.internal.lock;
+
+import static org.junit.jupiter.api.Assertions.assertEquals;
+import static org.junit.jupiter.api.Assertions.assertFalse;
+import static org.junit.jupiter.api.Assertions.assertTrue;
+
+import org.junit.jupiter.api.Test;
+
+class HeapWatchTest {
+    private long nowNanos;
+    private int looks;
+    private boolean available;
+    private final HeapWatch watch = new HeapWatch(
+            () -> {
+                looks++;
+                return available;
+            },
+            () -> nowNanos);
+
+    private boolean readyAfter(int millis) {
+        nowNanos += millis * 1_000_000L;
+        return watch.ready();
+    }
+
+    @Test
+    void itDoesNotLookBetweenOtherThreadsCollectionsButSoonAfterTheLast() {
+        assertFalse(readyAfter(0));
+        for (int collection = 0; collection < 10; collection++) {
+            assertFalse(readyAfter(40));
+        }
+        assertEquals(1, looks);
+
+        available = true;
+        assertTrue(readyAfter(5));
+    }
+
+    @Test
+    void collectionsThatNeverEndStillCountAsALastingShortage() {
+        for (int collection = 0; collection < 300; collection++) {
+            assertFalse(readyAfter(40));
+        }
+        assertTrue(watch.lasting());
+    }
+}
