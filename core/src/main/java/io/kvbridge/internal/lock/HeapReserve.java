@@ -11,8 +11,7 @@ public final class HeapReserve {
     /** Small pieces need no contiguous space. */
     private static final int PIECE_BYTES = 64 << 10;
 
-    private static final long LEAST_BYTES = 2 << 20;
-    private static final long MOST_BYTES = 16 << 20;
+    static final long BYTES = Math.clamp(Runtime.getRuntime().maxMemory() / 256, 2 << 20, 16 << 20);
 
     private static volatile @Nullable SoftReference<byte[][]> reserve;
 
@@ -23,6 +22,12 @@ public final class HeapReserve {
         return exists() || refill();
     }
 
+    /** The room that the heap has without another collection. Asking needs no heap, except the first time. */
+    public static long freeBytes() {
+        Runtime jvm = Runtime.getRuntime();
+        return jvm.maxMemory() - jvm.totalMemory() + jvm.freeMemory();
+    }
+
     private static boolean exists() {
         SoftReference<byte[][]> held = reserve;
         return held != null && held.get() != null;
@@ -31,8 +36,7 @@ public final class HeapReserve {
     private static synchronized boolean refill() {
         try {
             if (!exists()) {
-                long bytes = Math.clamp(Runtime.getRuntime().maxMemory() / 256, LEAST_BYTES, MOST_BYTES);
-                reserve = new SoftReference<>(new byte[(int) (bytes / PIECE_BYTES)][PIECE_BYTES]);
+                reserve = new SoftReference<>(new byte[(int) (BYTES / PIECE_BYTES)][PIECE_BYTES]);
             }
             return true;
         } catch (OutOfMemoryError stillShort) {

@@ -15,20 +15,30 @@ final class HeapWatch {
     private static final int LEAST_LOOKS = 10;
 
     private final BooleanSupplier available;
+    private final LongSupplier freeBytes;
     private final LongSupplier clockNanos;
+    private volatile long freeAtFailureBytes;
     private volatile int failedLooks;
     private volatile long shortSinceNanos;
     private volatile long lastLookNanos;
     private volatile long nextLookNanos;
 
-    HeapWatch(BooleanSupplier available, LongSupplier clockNanos) {
+    HeapWatch(BooleanSupplier available, LongSupplier freeBytes, LongSupplier clockNanos) {
         this.available = available;
+        this.freeBytes = freeBytes;
         this.clockNanos = clockNanos;
+        // The JVM links a native method at its first call, and that needs heap.
+        freeAtFailureBytes = freeBytes.getAsLong();
     }
 
-    /** As {@link #look}, but after a failed look it says no without looking until another is due. */
+    /** As {@link #look}, but after a failed look it says no until room appears or another look is due. */
     boolean ready() {
-        return (failedLooks == 0 || due()) && look();
+        return (failedLooks == 0 || roomHasAppeared() || due()) && look();
+    }
+
+    /** Only growth counts, since a collector may report room that it cannot use. */
+    private boolean roomHasAppeared() {
+        return freeBytes.getAsLong() - freeAtFailureBytes > 2 * HeapReserve.BYTES;
     }
 
     /**
@@ -61,6 +71,7 @@ final class HeapWatch {
         if (failedLooks == 0) {
             shortSinceNanos = now;
         }
+        freeAtFailureBytes = freeBytes.getAsLong();
         lastLookNanos = now;
         nextLookNanos = now + LOOK_EVERY_NANOS;
         failedLooks = failedLooks + 1;

@@ -48,14 +48,19 @@ public final class Monitor {
      * Makes a bridge's monitor.
      *
      * @param heapAvailable {@link HeapReserve#available}, or the simulator's stand-in
+     * @param freeHeapBytes {@link HeapReserve#freeBytes}, likewise
      * @param earlierTimer is told when {@link #nextDueNanos} has moved forward, and must not throw
      */
     public Monitor(
-            LongSupplier clockNanos, BooleanSupplier heapAvailable, Runnable earlierTimer, Executor callbackExecutor) {
+            LongSupplier clockNanos,
+            BooleanSupplier heapAvailable,
+            LongSupplier freeHeapBytes,
+            Runnable earlierTimer,
+            Executor callbackExecutor) {
         this.earlierTimer = earlierTimer;
         this.callbackExecutor = callbackExecutor;
         timers = new Timers(clockNanos);
-        heap = new HeapWatch(heapAvailable, clockNanos);
+        heap = new HeapWatch(heapAvailable, freeHeapBytes, clockNanos);
         unlocked = new UnlockedWork(clockNanos, earlierTimer);
         runTimers = timers::runDue;
     }

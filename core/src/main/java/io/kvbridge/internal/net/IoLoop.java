@@ -33,7 +33,8 @@ final class IoLoop {
 
     private static final long SELECTOR_BYTES = 64 << 10;
     private static final long CLOSING_PAUSE_NANOS = 200_000;
-    private static final long SHORTAGE_PAUSE_NANOS = 5_000_000;
+    private static final long SHORTAGE_PAUSE_NANOS = 1_000_000;
+    private static final long FAILURE_PAUSE_NANOS = 5_000_000;
 
     final Buffers buffers;
 
@@ -195,6 +196,7 @@ final class IoLoop {
      * Returns whether any byte moved. It never throws: whatever a turn could not do is still there in the next.
      */
     private boolean turn(boolean maySleep) {
+        long pauseNanos = SHORTAGE_PAUSE_NANOS;
         try {
             if (maySleep || polled.isEmpty() || turnNanos - selectedNanos >= SELECT_EVERY_NANOS) {
                 selectedNanos = turnNanos;
@@ -211,11 +213,12 @@ final class IoLoop {
             }
         } catch (Throwable e) {
             Log.failure("An I/O thread's turn failed, and will be repeated", e);
+            pauseNanos = FAILURE_PAUSE_NANOS;
         } finally {
             driver = null;
             ready.clear();
         }
-        LockSupport.parkNanos(SHORTAGE_PAUSE_NANOS);
+        LockSupport.parkNanos(pauseNanos);
         turnNanos = clock.getAsLong();
         return false;
     }

@@ -68,6 +68,7 @@ public final class NioPlatform implements Platform {
         monitor = new Monitor(
                 clock,
                 HeapReserve::available,
+                HeapReserve::freeBytes,
                 () -> all.getFirst().timersChanged(),
                 callbacks == null ? defaultCallbacks() : callbacks);
         workers = new Workers(monitor, setUp, cleanUp);

@@ -8,6 +8,7 @@ import org.junit.jupiter.api.Test;
 
 class HeapWatchTest {
     private long nowNanos;
+    private long freeBytes;
     private int looks;
     private boolean available;
     private final HeapWatch watch = new HeapWatch(
@@ -15,6 +16,7 @@ class HeapWatchTest {
                 looks++;
                 return available;
             },
+            () -> freeBytes,
             () -> nowNanos);
 
     private boolean readyAfter(int millis) {
@@ -32,6 +34,26 @@ class HeapWatchTest {
 
         available = true;
         assertTrue(readyAfter(5));
+    }
+
+    @Test
+    void itGoesOnAtOnceWhenACollectionHasMadeRoom() {
+        assertFalse(readyAfter(0));
+
+        available = true;
+        freeBytes += 4 * HeapReserve.BYTES;
+        assertTrue(readyAfter(40));
+    }
+
+    @Test
+    void roomThatCannotBeUsedCostsOneLook() {
+        assertFalse(readyAfter(0));
+
+        freeBytes += 4 * HeapReserve.BYTES;
+        for (int turn = 0; turn < 10; turn++) {
+            assertFalse(readyAfter(1));
+        }
+        assertEquals(2, looks);
     }
 
     @Test

@@ -21,7 +21,7 @@ class MonitorTest {
     private final List<Object> heard = new ArrayList<>();
     private long nowNanos;
     private boolean hasHeap = true;
-    private final Monitor monitor = new Monitor(() -> nowNanos, () -> hasHeap, () -> {}, Runnable::run);
+    private final Monitor monitor = new Monitor(() -> nowNanos, () -> hasHeap, () -> 0, () -> {}, Runnable::run);
 
     MonitorTest() {
         monitor.onStop(cause -> heard.add(cause.getClass()));

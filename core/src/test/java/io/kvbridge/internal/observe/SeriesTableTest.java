@@ -72,7 +72,7 @@ class SeriesTableTest {
     @Test
     void aListenerThatFallsBehindOrThrowsLosesOnlySamples() {
         ArrayDeque<Runnable> callbacks = new ArrayDeque<>();
-        Monitor monitor = new Monitor(() -> 0, () -> true, () -> {}, callbacks::add);
+        Monitor monitor = new Monitor(() -> 0, () -> true, () -> 0, () -> {}, callbacks::add);
         List<String> heard = new ArrayList<>();
         int[] samples = {0};
         Feed feed = new Feed(monitor, new Statistics.Listener() {
