@@ -1,0 +1,27 @@
+package io.kvbridge.internal.lock;
+
+import static org.junit.jupiter.api.Assertions.assertEquals;
+
+import java.util.Arrays;
+import java.util.Objects;
+import org.junit.jupiter.api.Test;
+
+class HeapReserveTest {
+    private static long bytesTakenLeaving(long freeBytes) {
+        return Arrays.stream(HeapReserve.allocate(() -> freeBytes))
+                .filter(Objects::nonNull)
+                .mapToLong(piece -> piece.length)
+                .sum();
+    }
+
+    @Test
+    void itTakesUpToSixteenMebibytesAndLeavesThreeTimesAsMuch() {
+        assertEquals(16 << 20, bytesTakenLeaving(1L << 40));
+        assertEquals(Math.max(12 << 20, HeapReserve.LEAST_BYTES), bytesTakenLeaving(36 << 20), 64 << 10);
+    }
+
+    @Test
+    void aTightHeapIsAskedOnlyForTheLeast() {
+        assertEquals(HeapReserve.LEAST_BYTES, bytesTakenLeaving(0), 64 << 10);
+    }
+}
