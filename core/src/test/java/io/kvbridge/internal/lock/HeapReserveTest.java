@@ -7,6 +7,8 @@ import java.util.Objects;
 import org.junit.jupiter.api.Test;
 
 class HeapReserveTest {
+    private static final long LEAST_IN_WHOLE_PIECES = Math.ceilDiv(HeapReserve.LEAST_BYTES, 64 << 10) * (64 << 10);
+
     private static long bytesTakenLeaving(long freeBytes) {
         return Arrays.stream(HeapReserve.allocate(() -> freeBytes))
                 .filter(Objects::nonNull)
@@ -17,11 +19,11 @@ class HeapReserveTest {
     @Test
     void itTakesUpToSixteenMebibytesAndLeavesThreeTimesAsMuch() {
         assertEquals(16 << 20, bytesTakenLeaving(1L << 40));
-        assertEquals(Math.max(12 << 20, HeapReserve.LEAST_BYTES), bytesTakenLeaving(36 << 20), 64 << 10);
+        assertEquals(Math.max(12 << 20, LEAST_IN_WHOLE_PIECES), bytesTakenLeaving(36 << 20));
     }
 
     @Test
     void aTightHeapIsAskedOnlyForTheLeast() {
-        assertEquals(HeapReserve.LEAST_BYTES, bytesTakenLeaving(0), 64 << 10);
+        assertEquals(LEAST_IN_WHOLE_PIECES, bytesTakenLeaving(0));
     }
 }
