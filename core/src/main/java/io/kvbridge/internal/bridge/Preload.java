@@ -28,6 +28,7 @@ final class Preload {
             "internal.io.Connection$State",
             "internal.io.PemFiles",
             "internal.io.TlsLine$1",
+            "internal.lock.HeapReserve",
             "internal.lock.Log",
             "internal.memory.LeaseImpl",
             "internal.memory.Region",
