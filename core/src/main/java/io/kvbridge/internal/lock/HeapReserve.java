@@ -1,30 +1,17 @@
 package io.kvbridge.internal.lock;
 
 import java.lang.ref.SoftReference;
-import java.util.concurrent.locks.LockSupport;
-import java.util.function.LongSupplier;
 import org.jspecify.annotations.Nullable;
 
 /**
  * Spare heap, held softly. The JVM frees it before it throws an {@link OutOfMemoryError}, so a step that starts while
  * the reserve exists can nearly always finish. All the bridges of a JVM share one.
- *
- * <p>The thread that filled the heap gets the freed reserve too. So the reserve buys time, and its size must outlast a
- * step that runs with cold caches while that thread allocates at full speed.
  */
 public final class HeapReserve {
     /** Small pieces need no contiguous space. */
     private static final int PIECE_BYTES = 64 << 10;
 
-    private static final int MOST_BYTES = 16 << 20;
-
-    /** With less room than this, the heap is short. */
-    static final long LEAST_BYTES = Math.clamp(Runtime.getRuntime().maxMemory() / 256, 2 << 20, MOST_BYTES);
-
-    /** Longer than a thread that is filling the heap needs for the freed reserve. */
-    private static final long REFILL_DELAY_NANOS = 5_000_000;
-
-    private static final LongSupplier FREE_BYTES = HeapReserve::freeBytes;
+    static final long BYTES = Math.clamp(Runtime.getRuntime().maxMemory() / 256, 2 << 20, 16 << 20);
 
     private static volatile @Nullable SoftReference<byte[][]> reserve;
 
@@ -49,33 +36,11 @@ public final class HeapReserve {
     private static synchronized boolean refill() {
         try {
             if (!exists()) {
-                // A reserve made at once from the old one's room would start steps at the very worst moment.
-                pause(reserve == null ? 0 : REFILL_DELAY_NANOS);
-                reserve = null;
-                reserve = new SoftReference<>(allocate(FREE_BYTES));
+                reserve = new SoftReference<>(new byte[(int) (BYTES / PIECE_BYTES)][PIECE_BYTES]);
             }
             return true;
         } catch (OutOfMemoryError stillShort) {
             return false;
         }
-    }
-
-    /** It parks even for no time, since the first use of a class may need heap. */
-    private static void pause(long nanos) {
-        long endNanos = System.nanoTime() + nanos;
-        do {
-            LockSupport.parkNanos(endNanos - System.nanoTime());
-        } while (endNanos - System.nanoTime() > 0);
-    }
-
-    /** Takes the least, and then more, up to a quarter of the free room. */
-    static byte[][] allocate(LongSupplier freeBytes) {
-        byte[][] pieces = new byte[MOST_BYTES / PIECE_BYTES][];
-        int taken = 0;
-        while (taken < LEAST_BYTES || (taken < MOST_BYTES && freeBytes.getAsLong() > 3L * taken)) {
-            pieces[taken / PIECE_BYTES] = new byte[PIECE_BYTES];
-            taken += PIECE_BYTES;
-        }
-        return pieces;
     }
 }
