@@ -60,7 +60,8 @@
     <jar-plugin.version>3.4.2</jar-plugin.version>
     <!-- A module whose tests make native calls sets this to allow them. -->
     <test.jvm.options></test.jvm.options>
-    <errorprone>-Xplugin:ErrorProne -XepDisableWarningsInGeneratedCode -XepExcludedPaths:.*/(generated|generated-sources|generated-test-sources)/.*</errorprone>
+    <!-- Code that recovers from a full heap keeps its lambdas in constants. -->
+    <errorprone>-Xplugin:ErrorProne -Xep:UnnecessaryLambda:OFF -XepDisableWarningsInGeneratedCode -XepExcludedPaths:.*/(generated|generated-sources|generated-test-sources)/.*</errorprone>
   </properties>
 
   <dependencyManagement>

@@ -16,6 +16,10 @@
 
   <dependencies>
     <dependency>
+      <groupId>io.kvbridge</groupId>
+      <artifactId>kvbridge-core</artifactId>
+    </dependency>
+    <dependency>
       <groupId>org.slf4j</groupId>
       <artifactId>slf4j-api</artifactId>
     </dependency>

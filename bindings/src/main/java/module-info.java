@@ -3,6 +3,7 @@ import org.jspecify.annotations.NullMarked;
 /** What the native paths share: jextract's output, its loading, the C library, and threads that outlast a shortage. Nothing here is public API. */
 @NullMarked
 module io.kvbridge.bindings {
+    requires io.kvbridge;
     requires org.slf4j;
     requires static transitive org.jspecify;
 

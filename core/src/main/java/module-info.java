@@ -13,6 +13,7 @@ module io.kvbridge {
     exports io.kvbridge.internal.io to
             io.kvbridge.store.etcd;
     exports io.kvbridge.spi to
+            io.kvbridge.bindings,
             io.kvbridge.conformance,
             io.kvbridge.doubles,
             io.kvbridge.gpu,

@@ -12,6 +12,7 @@ import java.lang.foreign.MemoryLayout.PathElement;
 import java.lang.foreign.MemorySegment;
 import java.lang.foreign.ValueLayout;
 import java.nio.charset.StandardCharsets;
+import java.util.function.LongConsumer;
 import java.util.function.LongToIntFunction;
 
 /**
@@ -30,6 +31,7 @@ public final class DescriptorSocket implements AutoCloseable {
     private static final int MSG_DONTWAIT = 0x40;
     private static final int MSG_CMSG_CLOEXEC = 0x40000000;
     private static final int SHUT_RDWR = 2;
+    private static final LongConsumer SHUT_DOWN = open -> Libc.call("shutdown", open, SHUT_RDWR, 0);
     private static final long ADDRESS_BYTES = 110;
     private static final long TIMEOUT_SECONDS = 10;
 
@@ -138,7 +140,7 @@ public final class DescriptorSocket implements AutoCloseable {
 
     /** Any thread may call. */
     public void shutDown() {
-        Shortage.outlast(socket, open -> Libc.call("shutdown", open, SHUT_RDWR, 0));
+        Shortage.outlast(socket, SHUT_DOWN);
     }
 
     @Override

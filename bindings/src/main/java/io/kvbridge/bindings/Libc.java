@@ -13,6 +13,7 @@ import java.lang.invoke.MethodHandle;
 import java.util.Map;
 import java.util.Objects;
 import java.util.concurrent.ConcurrentHashMap;
+import java.util.function.LongConsumer;
 import org.jspecify.annotations.Nullable;
 
 /**
@@ -41,7 +42,12 @@ public final class Libc {
     }
 
     /** @param unreadErrno receives the {@code errno} of calls that do not look at it */
-    private record Linked(MethodHandle call, Map<String, MemorySegment> functions, MemorySegment unreadErrno) {}
+    private record Linked(
+            MethodHandle call,
+            Map<String, MemorySegment> functions,
+            MemorySegment unreadErrno,
+            LongConsumer close,
+            LongConsumer free) {}
 
     private Libc() {}
 
@@ -52,13 +58,18 @@ public final class Libc {
                     FunctionDescriptor.of(JAVA_LONG, JAVA_LONG, JAVA_LONG, JAVA_LONG, JAVA_LONG, JAVA_LONG, JAVA_LONG),
                     Linker.Option.firstVariadicArg(1),
                     Linker.Option.captureCallState("errno"));
-            linked = new Linked(call, new ConcurrentHashMap<>(), Errno.allocate(Arena.ofAuto()));
+            linked = new Linked(
+                    call,
+                    new ConcurrentHashMap<>(),
+                    Errno.allocate(Arena.ofAuto()),
+                    descriptor -> call("close", descriptor, 0, 0),
+                    Libc::freeOnce);
         }
     }
 
     /** Linux frees a descriptor even when {@code close} reports an error, so there is nothing to report. */
     public static void close(int descriptor) {
-        Shortage.outlast(descriptor, open -> call("close", open, 0, 0));
+        Shortage.outlast(descriptor, linked().close);
     }
 
     public static int duplicate(int descriptor) throws IOException {
@@ -160,12 +171,14 @@ public final class Libc {
      * Frees what a library got from {@code malloc}. A preloaded allocator's {@code free} comes before glibc's own.
      */
     public static void free(long address) {
-        Shortage.outlast(address, allocated -> {
-            try (Arena arena = Arena.ofConfined()) {
-                long free = call("dlsym", 0, arena.allocateFrom("free").address(), 0);
-                invoke(MemorySegment.ofAddress(free), linked().unreadErrno, allocated, 0, 0, 0, 0);
-            }
-        });
+        Shortage.outlast(address, linked().free);
+    }
+
+    private static void freeOnce(long address) {
+        try (Arena arena = Arena.ofConfined()) {
+            long free = call("dlsym", 0, arena.allocateFrom("free").address(), 0);
+            invoke(MemorySegment.ofAddress(free), linked().unreadErrno, address, 0, 0, 0, 0);
+        }
     }
 
     /**

@@ -59,7 +59,14 @@ public final class Numa {
     }
 
     public static void resetPolicy() {
-        Shortage.outlast(MPOL_DEFAULT, mode -> setPolicy(mode, 0, 0));
+        for (long startNanos = System.nanoTime(); ; ) {
+            try {
+                setPolicy(MPOL_DEFAULT, 0, 0);
+                return;
+            } catch (OutOfMemoryError e) {
+                Shortage.pauseOrThrow(startNanos, e);
+            }
+        }
     }
 
     private static boolean setPolicy(long mode, long mask, long bits) {

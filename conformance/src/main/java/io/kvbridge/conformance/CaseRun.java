@@ -30,7 +30,8 @@ final class CaseRun {
     // Allows for the JDK's temporary buffers. The baseline never moves, so small leaks still add up past this.
     private static final long NATIVE_SLACK_BYTES = 128 * 1024;
 
-    private static final String DESCRIPTORS = "descriptors";
+    static final String DESCRIPTORS = "descriptors";
+    static final String NATIVE_BYTES = "native bytes";
 
     final Subject subject;
     /** These apply to the bridges that start after they are set. */
@@ -48,10 +49,8 @@ final class CaseRun {
     /** What a case with many rounds is doing now, for the message of a failure. */
     String context = "";
 
-    /**
-     * How many descriptors the JDK may lose in each worker, by running out of heap as it opens or accepts a socket.
-     */
-    int descriptorSlack;
+    /** How much of a resource the JDK itself may lose between two leak checks, by the resource's name. */
+    Map<String, Integer> jdkLosses = Map.of();
 
     /** How long threads and memory may take to go once the bridges have closed. */
     Duration leakLimit;
@@ -242,13 +241,18 @@ final class CaseRun {
                 && !waitFor(leakLimit, () -> grown(worker, true).isEmpty())) {
             throw Violation.LEAK.of("after its bridges closed, a worker has more " + grown(worker, true));
         }
-        if (descriptorSlack > 0 && !worker.baseline.isEmpty()) {
-            long now = worker.resourceCounts(false).getOrDefault(DESCRIPTORS, 0L);
-            Long before = worker.baseline.put(DESCRIPTORS, now);
-            if (before != null && now > before) {
-                note((now - before) + " descriptors were lost");
+        for (String name : jdkLosses.keySet()) {
+            Long before = worker.baseline.get(name);
+            long now = before == null ? 0 : worker.resourceCounts(false).getOrDefault(name, 0L);
+            if (before != null && now > before + noise(name)) {
+                worker.baseline.put(name, now);
+                note((now - before) + " " + name + " were lost");
             }
         }
+    }
+
+    private static long noise(String name) {
+        return name.equals(NATIVE_BYTES) ? NATIVE_SLACK_BYTES : 0;
     }
 
     private List<String> grown(Worker worker, boolean collect) {
@@ -256,11 +260,7 @@ final class CaseRun {
         List<String> grown = new ArrayList<>();
         worker.baseline.forEach((name, before) -> {
             long count = now.getOrDefault(name, 0L);
-            if (count
-                    > before
-                            + (name.equals("native bytes")
-                                    ? NATIVE_SLACK_BYTES
-                                    : name.equals(DESCRIPTORS) ? descriptorSlack : 0)) {
+            if (count > before + noise(name) + jdkLosses.getOrDefault(name, 0)) {
                 grown.add(name + ": " + count + ", from " + before);
             }
         });

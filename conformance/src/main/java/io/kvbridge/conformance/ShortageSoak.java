@@ -22,8 +22,12 @@ final class ShortageSoak {
     /** A stopped bridge keeps memory, so a worker with too many would be short for good. */
     private static final int STOPS_PER_WORKER = 12;
 
-    /** For each leak check. A link has four sockets, so one that the bridge leaked would still show. */
-    private static final int HEAP_DESCRIPTOR_SLACK = 3;
+    /**
+     * If the heap runs out at the wrong moment, the JDK loses the socket or the I/O buffer that it is making. A link has four
+     * sockets, and a bridge frees its buffers together, so a leak of the bridge's own would still show.
+     */
+    private static final Map<String, Integer> JDK_HEAP_LOSSES =
+            Map.of(CaseRun.DESCRIPTORS, 3, CaseRun.NATIVE_BYTES, 256 << 10);
 
     private static final Duration LONGEST_SHORTAGE = Duration.ofMillis(50);
     private static final List<String> CALLS = Injector.calls();
@@ -40,7 +44,7 @@ final class ShortageSoak {
         this.kind = kind;
         this.random = random;
         pair = new TrafficPair(run, random.nextBoolean() ? Mode.READ : Mode.PUSH, random);
-        run.descriptorSlack = kind == Shortage.HEAP ? HEAP_DESCRIPTOR_SLACK : 0;
+        run.jdkLosses = kind == Shortage.HEAP ? JDK_HEAP_LOSSES : Map.of();
         run.injectable = kind == Shortage.INJECTED;
         run.options.put("io-threads", List.of("1", "1", "2", "5").get(random.nextInt(4)));
     }

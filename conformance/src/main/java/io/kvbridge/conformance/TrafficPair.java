@@ -105,8 +105,8 @@ final class TrafficPair {
             traffic.forEach(TrafficPair::checkBytes);
             Violation.HANG.unless(
                     ended,
-                    () -> "the " + role + " neither works again nor has stopped; last failure: " + side.lastFailure()
-                            + dump(Role.SOURCE) + dump(Role.DESTINATION));
+                    () -> "the " + role + " neither works again nor has stopped" + dump(Role.SOURCE)
+                            + dump(Role.DESTINATION));
         }
         for (Role role : Role.values()) {
             Violation.LEAK.unless(
@@ -120,7 +120,8 @@ final class TrafficPair {
     }
 
     private String dump(Role role) {
-        return "\n--- the " + role + " has:\n" + run.endpoint(role).bridge.dump();
+        return "\n--- the " + role + "'s last failure: " + traffic(role).lastFailure() + "\n"
+                + run.endpoint(role).bridge.dump();
     }
 
     private Traffic traffic(Role role) {

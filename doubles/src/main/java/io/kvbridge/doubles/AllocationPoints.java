@@ -109,10 +109,9 @@ final class AllocationPoints implements CodeTransform {
     private static boolean allocates(CodeElement element) {
         return switch (element) {
             case NewObjectInstruction _, NewPrimitiveArrayInstruction _, NewReferenceArrayInstruction _ -> true;
-            // A lambda that captures something, or a string that is put together.
+            // A string that is put together, or a lambda. One that captures nothing still allocates as it is linked.
             case InvokeDynamicInstruction call ->
-                call.typeSymbol().parameterCount() > 0
-                        && !call.typeSymbol().returnType().isPrimitive();
+                !call.typeSymbol().returnType().isPrimitive();
             case InvokeInstruction call ->
                 ALLOCATING_CALL
                         .matcher(call.owner().asInternalName() + "." + call.name())

@@ -4,6 +4,7 @@ import java.io.FileInputStream;
 import java.io.IOException;
 import java.lang.foreign.MemorySegment;
 import java.lang.ref.Reference;
+import java.util.Collection;
 import java.util.concurrent.locks.LockSupport;
 import java.util.function.BiConsumer;
 import java.util.function.LongConsumer;
@@ -30,7 +31,7 @@ public final class Shortage {
 
     /**
      * Runs a step, and repeats it for up to five seconds while it runs out of memory. It is for steps that would leak
-     * something if they were given up. Pass a lambda that captures nothing, since making any other needs memory too.
+     * something if they were given up. Make the step beforehand: even a lambda that captures nothing needs memory at first.
      */
     public static <T, E extends Exception> void outlast(T subject, Step<T, E> step) throws E {
         for (long startNanos = System.nanoTime(); ; ) {
@@ -43,7 +44,19 @@ public final class Shortage {
         }
     }
 
-    /** The same for two objects, such as a list and a native object that has just been made. */
+    /** Lists a native object that has just been made, and would leak if that were given up. */
+    public static <T> void add(Collection<T> all, T made) {
+        for (long startNanos = System.nanoTime(); ; ) {
+            try {
+                all.add(made);
+                return;
+            } catch (OutOfMemoryError e) {
+                pauseOrThrow(startNanos, e);
+            }
+        }
+    }
+
+    /** As {@link #outlast(Object, Step)}, for two objects. */
     public static <T, U> void outlast(T first, U second, BiConsumer<T, U> step) {
         for (long startNanos = System.nanoTime(); ; ) {
             try {

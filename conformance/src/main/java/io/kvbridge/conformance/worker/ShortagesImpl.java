@@ -67,6 +67,8 @@ final class ShortagesImpl implements Shortages {
             }
         } finally {
             ballast = null;
+            // Past its limit on collection time, G1 refuses the next allocation even if collecting made room for it.
+            System.gc();
         }
     }
 

@@ -65,7 +65,7 @@ public final class HostDevice implements Device {
             memory.back(memory.address(), bytes);
             return memory;
         } catch (Throwable e) {
-            Retries.insist(memory::close);
+            Retries.close(memory);
             throw e;
         }
     }

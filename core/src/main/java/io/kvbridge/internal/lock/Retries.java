@@ -13,13 +13,31 @@ public final class Retries {
     private static final long FIRST_PAUSE_NANOS = 50_000;
     private static final long LONGEST_PAUSE_NANOS = 500_000_000;
 
+    private static final Action<Runnable> RUN = Runnable::run;
+    private static final Action<AutoCloseable> CLOSE = AutoCloseable::close;
+
+    /** Something to do to a subject. */
+    public interface Action<T> {
+        void run(T subject) throws Exception;
+    }
+
     private Retries() {}
 
     /** Runs the action on this thread until it returns. It never throws, and returns false if it gave up. */
     public static boolean insist(Runnable action) {
+        return insist(action, RUN);
+    }
+
+    /** As {@link #insist(Runnable)}, for where there may be no heap to make a lambda with. */
+    public static void close(AutoCloseable resource) {
+        insist(resource, CLOSE);
+    }
+
+    /** The same for any action that was made beforehand. */
+    public static <T> boolean insist(T subject, Action<T> action) {
         for (int failures = 1; ; failures++) {
             try {
-                action.run();
+                action.run(subject);
                 return true;
             } catch (Throwable failure) {
                 if (!worthAnother(failure, failures)) {

@@ -64,7 +64,7 @@ public final class PoolMaker {
             }
             return add(pools, memory(pools, gpu, blocks, planes).owned(allocation.sharedKey()), planes, allocation);
         } catch (Throwable e) {
-            Retries.insist(allocation::close);
+            Retries.close(allocation);
             throw e;
         }
     }

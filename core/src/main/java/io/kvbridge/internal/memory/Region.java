@@ -156,7 +156,7 @@ public final class Region implements Retirement.Withdrawable {
         try {
             return new Registered(registration, registration.key(), registration.method(), registration.unreadable());
         } catch (Throwable e) {
-            Retries.insist(registration::close);
+            Retries.close(registration);
             throw e;
         }
     }

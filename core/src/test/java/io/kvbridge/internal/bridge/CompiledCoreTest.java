@@ -4,6 +4,7 @@ import static org.junit.jupiter.api.Assertions.assertEquals;
 import static org.junit.jupiter.api.Assertions.assertTrue;
 
 import io.kvbridge.fencing.Fate;
+import io.kvbridge.spi.ClassWalk;
 import java.io.IOException;
 import java.lang.classfile.ClassFile;
 import java.lang.classfile.ClassModel;
@@ -94,18 +95,12 @@ class CompiledCoreTest {
     }
 
     @Test
-    void everyStaticInitializerRunsAsABridgeStarts() throws IOException, URISyntaxException {
-        Set<String> initialized = Stream.concat(
-                        classesBeside(Preload.class).stream(), classesBeside(Fate.class).stream())
-                .filter(type -> type.methods().stream()
-                        .anyMatch(method -> method.methodName().equalsString("<clinit>")))
-                .map(type -> type.thisClass()
-                        .asInternalName()
-                        .substring("io/kvbridge/".length())
-                        .replace('/', '.'))
-                // Libc.link sees to its own, and only where native access is enabled.
-                .filter(name -> !name.equals("internal.bridge.Preload") && !name.startsWith("internal.libc."))
+    void everyClassIsPreparedAsABridgeStarts() throws IOException, URISyntaxException {
+        Set<String> missed = Stream.concat(classesBeside(Preload.class).stream(), classesBeside(Fate.class).stream())
+                .map(type -> type.thisClass().asInternalName().replace('/', '.'))
+                .filter(Preload::followed)
                 .collect(Collectors.toCollection(TreeSet::new));
-        assertEquals(initialized, new TreeSet<>(Preload.CLASSES));
+        ClassWalk.from(Preload.roots(), missed::remove, _ -> false);
+        assertEquals(Set.of(), missed);
     }
 }

@@ -28,6 +28,8 @@ final class DeviceThread {
     private static final long SPIN_NANOS = 300_000;
     private static final long MAX_NAP_NANOS = 10_000_000;
     private static final long CLOSE_NANOS = 2_000_000_000;
+    private static final Shortage.Step<Thread, RuntimeException> JOIN =
+            ending -> TimedWait.join(ending, System.nanoTime() + CLOSE_NANOS);
     // The driver's compiler runs on this thread. It gets the stack of a C program's thread, which is 8 times Java's.
     private static final long STACK_BYTES = 8 << 20;
 
@@ -140,7 +142,7 @@ final class DeviceThread {
         release();
         // Freeing waits for the engine's work too, which may hang.
         if (holds.get() == 0 && !thread.equals(Thread.currentThread())) {
-            Shortage.outlast(thread, ending -> TimedWait.join(ending, System.nanoTime() + CLOSE_NANOS));
+            Shortage.outlast(thread, JOIN);
         }
     }
 

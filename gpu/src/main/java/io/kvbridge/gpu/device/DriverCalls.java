@@ -20,6 +20,7 @@ import org.slf4j.LoggerFactory;
  * it.
  */
 public final class DriverCalls {
+    private static final Shortage.Step<KeptObjects, RuntimeException> FREE = KeptObjects::free;
     private static final Logger LOG = LoggerFactory.getLogger(DriverCalls.class);
     private static final long RETRY_NANOS = TimeUnit.MILLISECONDS.toNanos(200);
 
@@ -151,7 +152,7 @@ public final class DriverCalls {
         @Override
         public synchronized void close() {
             if (!freed) {
-                Shortage.outlast(this, KeptObjects::free);
+                Shortage.outlast(this, FREE);
                 freed = true;
                 thread.release();
             }

@@ -8,6 +8,7 @@ import org.jspecify.annotations.Nullable;
 
 /** Frees native objects in the reverse order of their making, whether or not the making was finished. */
 public final class Undo implements AutoCloseable {
+    private static final Shortage.Step<Step, IOException> RUN = Step::run;
     private @Nullable Entry last;
 
     /** Frees one object. It is run again if it runs out of memory. */
@@ -84,7 +85,7 @@ public final class Undo implements AutoCloseable {
         IOException first = null;
         for (; last != null; last = last.earlier) {
             try {
-                Shortage.outlast(last.step, Step::run);
+                Shortage.outlast(last.step, RUN);
             } catch (IOException e) {
                 first = first == null ? e : first;
             }

@@ -23,6 +23,7 @@ import java.util.function.Consumer;
  * reading.
  */
 final class IpcPuller implements Puller {
+    private static final Shortage.Step<IpcPuller, RuntimeException> FREE = IpcPuller::free;
     private static final long CLOSE_SECONDS = 2;
 
     private final Vendor vendor;
@@ -80,7 +81,7 @@ final class IpcPuller implements Puller {
 
     @Override
     public void close() {
-        Shortage.outlast(this, IpcPuller::free);
+        Shortage.outlast(this, FREE);
     }
 
     private void free() {

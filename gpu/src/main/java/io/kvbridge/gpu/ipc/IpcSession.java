@@ -128,7 +128,7 @@ final class IpcSession implements Puller.Session {
     private synchronized IpcRead add(RunPairs runs, byte[] peerKey, SharedMemory destination, Completion completion)
             throws IOException {
         IpcRead read = new IpcRead(runs, sourceOf(peerKey, destination), destination.device, completion, this::remove);
-        Shortage.outlast(reads, read, Set::add);
+        Shortage.add(reads, read);
         read.source.retain();
         return read;
     }

@@ -21,6 +21,8 @@ final class SharedMemory implements Puller.Registration {
     private static final SecureRandom IDS = new SecureRandom();
     // A driver refuses to map its own process's handles, so bridges that share a process find each other's pools here.
     private static final Map<Long, SharedMemory> IN_THIS_PROCESS = new ConcurrentHashMap<>();
+    private static final Shortage.Step<SharedMemory, RuntimeException> LIST =
+            shared -> IN_THIS_PROCESS.put(shared.id, shared);
 
     final Memory memory;
     final GpuDevice device;
@@ -43,7 +45,7 @@ final class SharedMemory implements Puller.Registration {
         }
         key = new IpcKey(id, handles).encode();
         unreadable = refusal;
-        Shortage.outlast(this, shared -> IN_THIS_PROCESS.put(shared.id, shared));
+        Shortage.outlast(this, LIST);
     }
 
     static Optional<SharedMemory> inThisProcess(long id) {

@@ -7,6 +7,7 @@ import io.kvbridge.bindings.threads.Shortage;
 import java.lang.foreign.Arena;
 import java.lang.foreign.MemorySegment;
 import java.lang.ref.Reference;
+import java.util.function.LongConsumer;
 
 /**
  * The handler of SIGSEGV, which closing puts back. Intel's runtime may put its own in front as it starts, and that one
@@ -14,6 +15,7 @@ import java.lang.ref.Reference;
  */
 final class FaultHandler implements AutoCloseable {
     private static final int SIGSEGV = 11;
+    private static final LongConsumer RESTORE = action -> Libc.sigaction(SIGSEGV, action, 0);
     // More than a struct sigaction, whose fields are never read here.
     private static final long ACTION_BYTES = 512;
 
@@ -33,7 +35,7 @@ final class FaultHandler implements AutoCloseable {
     @Override
     public void close() {
         try {
-            Shortage.outlast(saved.address(), action -> Libc.sigaction(SIGSEGV, action, 0));
+            Shortage.outlast(saved.address(), RESTORE);
         } finally {
             Reference.reachabilityFence(saved);
         }

@@ -24,6 +24,7 @@ import java.util.HashMap;
 import java.util.List;
 import java.util.Map;
 import java.util.Set;
+import java.util.function.BiConsumer;
 import java.util.function.Consumer;
 import org.slf4j.Logger;
 import org.slf4j.LoggerFactory;
@@ -44,6 +45,8 @@ public final class LevelZero implements Vendor {
             + " and check access to /dev/dri/renderD* and ZE_AFFINITY_MASK";
     // One for each driver, for the life of the process, so that pinned memory is valid on all that driver's devices.
     private static final Map<Long, MemorySegment> CONTEXTS = new HashMap<>();
+    private static final BiConsumer<MemorySegment, MemorySegment> KEEP_CONTEXT =
+            (key, made) -> CONTEXTS.put(key.address(), made);
 
     private static List<MemorySegment> drivers = List.of();
     private static volatile boolean tookFaultHandler;
@@ -172,7 +175,7 @@ public final class LevelZero implements Vendor {
             MemorySegment description = _ze_context_desc_t.allocate(Arena.ofAuto());
             _ze_context_desc_t.stype(description, ZE_STRUCTURE_TYPE_CONTEXT_DESC());
             context = Output.ofHandle(answer -> check(zeContextCreate(driver, description, answer), "zeContextCreate"));
-            Shortage.outlast(driver, context, (key, made) -> CONTEXTS.put(key.address(), made));
+            Shortage.outlast(driver, context, KEEP_CONTEXT);
         }
         return context;
     }

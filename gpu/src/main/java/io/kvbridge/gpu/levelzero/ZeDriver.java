@@ -25,6 +25,7 @@ import java.util.OptionalLong;
 
 /** One device, through Level Zero. */
 final class ZeDriver implements Driver {
+    private static final Shortage.Step<ZeMemory, RuntimeException> LEAVE_EXCHANGE = DmaBufExchange::leave;
     // Without it, Intel's compiler may reach memory by 32-bit offsets.
     private static final String BUILD_FLAGS = "-ze-opt-greater-than-4GB-buffer-required";
 
@@ -163,7 +164,7 @@ final class ZeDriver implements Driver {
 
     @Override
     public void close() throws IOException {
-        Shortage.outlast(memory, DmaBufExchange::leave);
+        Shortage.outlast(memory, LEAVE_EXCHANGE);
         try (events) {
             check(zeModuleDestroy(module), "zeModuleDestroy");
         }

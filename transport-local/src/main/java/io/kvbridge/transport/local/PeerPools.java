@@ -11,6 +11,7 @@ import java.util.LinkedHashMap;
  * read has stopped.
  */
 final class PeerPools {
+    private static final Shortage.Step<PeerMemory, RuntimeException> UNMAP = PeerMemory::close;
     /** A process may have about 65,000 mappings. */
     private static final int MAX_MAPPED = 4096;
 
@@ -29,7 +30,7 @@ final class PeerPools {
 
         synchronized void endUse() {
             if (--users == 0) {
-                Shortage.outlast(memory, PeerMemory::close);
+                Shortage.outlast(memory, UNMAP);
             }
         }
     }

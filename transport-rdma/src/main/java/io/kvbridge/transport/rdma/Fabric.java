@@ -18,6 +18,7 @@ import org.slf4j.LoggerFactory;
 
 /** The devices that a bridge has open, and which of their ports can be used now. */
 final class Fabric implements AutoCloseable {
+    static final Shortage.Step<Fabric, RuntimeException> CLOSE = Fabric::close;
     private static final Logger LOG = LoggerFactory.getLogger(Fabric.class);
 
     /** Only ports that can be used count: mlx5 also shows one for each port of its embedded switch. */
@@ -59,7 +60,7 @@ final class Fabric implements AutoCloseable {
             }
             survey().requireRails();
         } catch (IOException | RuntimeException | Error e) {
-            Shortage.outlast(this, Fabric::close);
+            Shortage.outlast(this, CLOSE);
             throw e;
         }
     }

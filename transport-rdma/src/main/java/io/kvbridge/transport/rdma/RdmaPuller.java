@@ -19,6 +19,7 @@ import org.slf4j.LoggerFactory;
 
 /** One bridge's devices, registrations, sessions and threads. */
 final class RdmaPuller implements Puller {
+    private static final Shortage.Step<RdmaPuller, RuntimeException> FREE = RdmaPuller::free;
     private static final Logger LOG = LoggerFactory.getLogger(RdmaPuller.class);
     private static final long CLOSE_NANOS = TimeUnit.SECONDS.toNanos(4);
 
@@ -47,7 +48,7 @@ final class RdmaPuller implements Puller {
         try {
             registrar = new Registrar(fabric.nics(), options, verbs.hasDmaBuf());
             for (List<Nic> nics : IoThread.group(fabric.nics(), options.ioThreads)) {
-                Shortage.outlast(io, new IoThread(nics, options.spinNanos), List::add);
+                Shortage.add(io, new IoThread(nics, options.spinNanos));
             }
             events = new EventThread(fabric);
             shared = new RdmaSession.Shared(
@@ -64,7 +65,7 @@ final class RdmaPuller implements Puller {
             if (events != null) {
                 events.mailbox.free();
             }
-            Shortage.outlast(fabric, Fabric::close);
+            Shortage.outlast(fabric, Fabric.CLOSE);
             throw e;
         }
         try {
@@ -119,7 +120,7 @@ final class RdmaPuller implements Puller {
     @Override
     public void close() {
         closed = true;
-        Shortage.outlast(this, RdmaPuller::free);
+        Shortage.outlast(this, FREE);
     }
 
     private synchronized void free() {

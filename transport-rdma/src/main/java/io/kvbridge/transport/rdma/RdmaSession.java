@@ -19,6 +19,7 @@ import java.util.concurrent.TimeUnit;
 import java.util.concurrent.atomic.AtomicBoolean;
 import java.util.concurrent.atomic.AtomicReferenceArray;
 import java.util.concurrent.locks.ReentrantLock;
+import java.util.function.BiConsumer;
 import java.util.function.Consumer;
 import java.util.stream.IntStream;
 import org.jspecify.annotations.Nullable;
@@ -30,6 +31,7 @@ import org.slf4j.LoggerFactory;
  * destroys them, in that order. Rail pairs that may not be wired are connected in the background, while it is in use.
  */
 final class RdmaSession implements Puller.Session {
+    private static final BiConsumer<RdmaSession, String> REPLACE = RdmaSession::replace;
     private static final Logger LOG = LoggerFactory.getLogger(RdmaSession.class);
     private static final String CLOSED = "the RDMA session was closed";
 
@@ -188,7 +190,7 @@ final class RdmaSession implements Puller.Session {
             shared.connector.execute(connectNext);
         } catch (VerbsException | RuntimeException | Error e) {
             unconnected.clear();
-            Shortage.outlast(this, Shortage.describe(e), RdmaSession::replace);
+            Shortage.outlast(this, Shortage.describe(e), REPLACE);
             Shortage.report(e);
         } finally {
             changing.unlock();

@@ -25,6 +25,8 @@ import org.slf4j.LoggerFactory;
 
 /** Registers memory with every device, so that a transfer can move to another without registering again. */
 final class Registrar implements AutoCloseable {
+    private static final Shortage.Step<List<List<MemoryRegion>>, RuntimeException> UNDO_ALL =
+            all -> all.forEach(Registrar::undo);
     static final String DMA_BUF = "dma-buf";
     static final String PEER_MEMORY = "peer-memory";
 
@@ -111,10 +113,10 @@ final class Registrar implements AutoCloseable {
             }
             RdmaRegistration registration =
                     new RdmaRegistration(memory, method, spans, regions, distances, open::remove);
-            Shortage.outlast(open, registration, Set::add);
+            Shortage.add(open, registration);
             return registration;
         } catch (IOException | RuntimeException | Error e) {
-            Shortage.outlast(regions, all -> all.forEach(Registrar::undo));
+            Shortage.outlast(regions, UNDO_ALL);
             throw e;
         }
     }
@@ -142,7 +144,7 @@ final class Registrar implements AutoCloseable {
                 int index = each.next();
                 Nic nic = nics.get(index);
                 try {
-                    Shortage.outlast(regions.get(index), regionOn(nic, span, exported), List::add);
+                    Shortage.add(regions.get(index), regionOn(nic, span, exported));
                 } catch (VerbsException e) {
                     long bytes =
                             cut(memory).stream().mapToLong(Memory.Span::bytes).sum();

@@ -125,7 +125,7 @@ final class SessionQueues {
 
     /** Waits for memory if need be, since an object that is in no list would never be destroyed. */
     private static <T> T keep(List<T> list, T made) {
-        Shortage.outlast(list, made, List::add);
+        Shortage.add(list, made);
         return made;
     }
 

@@ -20,6 +20,8 @@ import org.jspecify.annotations.Nullable;
  * A puller's route: one session, in which one end reads. Closing it is how a stalled reader is forced to stop.
  */
 public final class PullRoute extends Route implements Region.KeyHolder {
+    private static final Retries.Action<Puller.Session> DISCARD = session -> session.close(() -> {});
+
     @SuppressWarnings("ArrayRecordComponent") // only carries results off a worker
     record Opened(
             Puller.Session session, byte[] address, boolean stopsReaders, boolean readsHostMemory, long minRunBytes) {}
@@ -84,7 +86,7 @@ public final class PullRoute extends Route implements Region.KeyHolder {
             }
             return new Opened(session, own, session.stopsReaders(), puller.readsHostMemory(), puller.minRunBytes());
         } catch (Throwable e) {
-            Retries.insist(() -> session.close(() -> {}));
+            Retries.insist(session, DISCARD);
             throw e;
         }
     }

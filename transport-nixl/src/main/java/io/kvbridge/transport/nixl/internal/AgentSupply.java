@@ -18,6 +18,7 @@ import org.slf4j.LoggerFactory;
  * into, a spare agent is kept that has it registered.
  */
 final class AgentSupply {
+    private static final Shortage.Step<AgentSupply, IOException> DISCARD = AgentSupply::discard;
     private static final Logger LOG = LoggerFactory.getLogger(AgentSupply.class);
 
     private final Backend backend;
@@ -90,7 +91,7 @@ final class AgentSupply {
                     }
                 }
             } catch (IOException | RuntimeException | Error e) {
-                Shortage.outlast(this, AgentSupply::discard);
+                Shortage.outlast(this, DISCARD);
                 throw e;
             }
         } catch (IOException e) {

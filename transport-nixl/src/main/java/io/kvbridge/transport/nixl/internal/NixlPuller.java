@@ -29,6 +29,7 @@ import org.slf4j.LoggerFactory;
  * number of others read, and each is destroyed and replaced whenever one of its reads must be forced.
  */
 final class NixlPuller implements Puller {
+    private static final Shortage.Step<NixlPuller, RuntimeException> FREE = NixlPuller::free;
     private static final Logger LOG = LoggerFactory.getLogger(NixlPuller.class);
 
     /** How long closing waits for a reader that is stuck in a call to NIXL. */
@@ -128,7 +129,7 @@ final class NixlPuller implements Puller {
     @Override
     public void close() {
         closed = true;
-        Shortage.outlast(this, NixlPuller::free);
+        Shortage.outlast(this, FREE);
     }
 
     private void free() {

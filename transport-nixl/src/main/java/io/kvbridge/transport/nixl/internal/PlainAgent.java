@@ -15,6 +15,7 @@ import java.util.Optional;
 import java.util.Queue;
 import java.util.concurrent.TimeUnit;
 import java.util.concurrent.locks.ReentrantLock;
+import java.util.function.BiConsumer;
 import org.jspecify.annotations.Nullable;
 import org.slf4j.Logger;
 import org.slf4j.LoggerFactory;
@@ -24,6 +25,8 @@ import org.slf4j.LoggerFactory;
  * none, and it never reads, so it never has to be destroyed. Reads go through the bridge's readers.
  */
 public final class PlainAgent implements NixlAgent {
+    private static final BiConsumer<Map<String, PlainPeer>, PlainPeer> ADD_PEER =
+            (all, added) -> all.put(added.name(), added);
     private static final Logger LOG = LoggerFactory.getLogger(PlainAgent.class);
     private static final int MAX_NAME_LENGTH = 1024;
     private static final int MAX_PEERS = 4096;
@@ -143,11 +146,12 @@ public final class PlainAgent implements NixlAgent {
     }
 
     void disconnect(PlainPeer peer) {
+        Shortage.Step<String, IOException> unload = agent::unload;
         lock.lock();
         try {
             if (peers.remove(peer.name(), peer)) {
                 peer.connection().close();
-                Shortage.outlast(peer, gone -> agent.unload(gone.name()));
+                Shortage.outlast(peer.name(), unload);
             }
         } catch (IOException e) {
             LOG.warn("A NIXL peer's metadata stays loaded", e);
@@ -174,7 +178,7 @@ public final class PlainAgent implements NixlAgent {
                 throw new IOException("a NIXL agent may have " + MAX_PEERS + " peers; close those that are gone");
             }
             agent.load(peer.name(), peerMetadata.blob());
-            Shortage.outlast(peers, peer, (all, added) -> all.put(added.name(), added));
+            Shortage.outlast(peers, peer, ADD_PEER);
             return peer;
         } finally {
             lock.unlock();

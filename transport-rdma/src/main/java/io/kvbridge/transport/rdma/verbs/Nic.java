@@ -21,6 +21,7 @@ import java.util.function.Consumer;
 
 /** An open device, with the one protection domain and completion channel that a bridge uses on it. */
 public final class Nic implements AutoCloseable {
+    static final Shortage.Step<Nic, VerbsException> CLOSE = Nic::close;
     private static final CreateCall OPEN =
             new CreateCall("ibv_open_device", verbs_h.ibv_open_device$address(), verbs_h.ibv_open_device$descriptor());
     private static final CreateCall ALLOCATE_DOMAIN =
@@ -78,7 +79,7 @@ public final class Nic implements AutoCloseable {
             Libc.setNonBlocking(eventDescriptor());
             Libc.setNonBlocking(channelDescriptor());
         } catch (IOException | RuntimeException | Error e) {
-            Shortage.outlast(this, Nic::close);
+            Shortage.outlast(this, CLOSE);
             throw e;
         }
     }

@@ -112,7 +112,7 @@ public final class Verbs {
         try {
             nics.add(nic);
         } catch (OutOfMemoryError e) {
-            Shortage.outlast(nic, Nic::close);
+            Shortage.outlast(nic, Nic.CLOSE);
             throw e;
         }
     }
