@@ -40,10 +40,11 @@ class FullHeapTest {
         /** Leaves the heap full, and returns the JVM's complaint. */
         static OutOfMemoryError fill() {
             OutOfMemoryError last = null;
-            for (int length = 1 << 12; length > 0; length >>= 4) {
+            // The JVM's first few errors have stack traces, and leave room behind when they are dropped.
+            for (int round = 0; round < 12; round++) {
                 try {
                     while (true) {
-                        Object[] next = new Object[length];
+                        Object[] next = new Object[round == 0 ? 1024 : 1];
                         next[0] = ballast;
                         ballast = next;
                     }
