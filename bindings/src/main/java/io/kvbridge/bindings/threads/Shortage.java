@@ -1,11 +1,11 @@
 package io.kvbridge.bindings.threads;
 
+import io.kvbridge.spi.Pause;
 import java.io.FileInputStream;
 import java.io.IOException;
 import java.lang.foreign.MemorySegment;
 import java.lang.ref.Reference;
 import java.util.Collection;
-import java.util.concurrent.locks.LockSupport;
 import java.util.function.BiConsumer;
 import java.util.function.LongConsumer;
 import org.slf4j.LoggerFactory;
@@ -95,7 +95,7 @@ public final class Shortage {
 
     /** Keeps a thread that has just failed from spinning on the same failure. */
     public static void pause() {
-        LockSupport.parkNanos(PAUSE_NANOS);
+        Pause.nanos(PAUSE_NANOS);
     }
 
     /** A failure's cause in words, even with no heap left. */

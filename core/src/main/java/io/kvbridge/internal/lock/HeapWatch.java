@@ -38,7 +38,7 @@ final class HeapWatch {
 
     /** Only growth counts, since a collector may report room that it cannot use. */
     private boolean roomHasAppeared() {
-        return freeBytes.getAsLong() - freeAtFailureBytes > 2 * HeapReserve.BYTES;
+        return freeBytes.getAsLong() - freeAtFailureBytes > 2 * HeapReserve.LEAST_BYTES;
     }
 
     /**

@@ -1,6 +1,6 @@
 package io.kvbridge.internal.lock;
 
-import java.util.concurrent.locks.LockSupport;
+import io.kvbridge.spi.Pause;
 
 /** How often, and how soon, an action that must not be lost is tried again after it throws. */
 public final class Retries {
@@ -43,7 +43,7 @@ public final class Retries {
                 if (!worthAnother(failure, failures)) {
                     return false;
                 }
-                LockSupport.parkNanos(pauseNanos(failures));
+                Pause.nanos(pauseNanos(failures));
             }
         }
     }

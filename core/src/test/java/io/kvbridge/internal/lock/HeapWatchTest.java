@@ -41,7 +41,7 @@ class HeapWatchTest {
         assertFalse(readyAfter(0));
 
         available = true;
-        freeBytes += 4 * HeapReserve.BYTES;
+        freeBytes += 4 * HeapReserve.LEAST_BYTES;
         assertTrue(readyAfter(40));
     }
 
@@ -49,7 +49,7 @@ class HeapWatchTest {
     void roomThatCannotBeUsedCostsOneLook() {
         assertFalse(readyAfter(0));
 
-        freeBytes += 4 * HeapReserve.BYTES;
+        freeBytes += 4 * HeapReserve.LEAST_BYTES;
         for (int turn = 0; turn < 10; turn++) {
             assertFalse(readyAfter(1));
         }
