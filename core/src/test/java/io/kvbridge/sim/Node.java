@@ -73,7 +73,7 @@ final class Node implements Platform {
         address = new Address("simulated", port);
         buffers = new Buffers(arena, world.oneOf(List.of(64, 100, 512)));
         // Callbacks run the moment that the lock is free, so that blocks are reused as early as they ever could be.
-        monitor = new Monitor(world::now, this::hasHeap, () -> 0, () -> {}, this::callBack);
+        monitor = new Monitor(world::now, this::hasHeap, () -> hasHeap() ? 1L << 30 : 0, () -> {}, this::callBack);
         workers = new Workers(monitor, this::background, this::background);
         host = new SimDevice(this, Device.HOST);
         gpuDevice = new SimDevice(this, "gpu");
