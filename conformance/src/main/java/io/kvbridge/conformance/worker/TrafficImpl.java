@@ -283,7 +283,10 @@ final class TrafficImpl implements Traffic {
         }
 
         String grant(int newSeed) {
-            lock.lock();
+            // Virtual threads that queue for a lock while the heap is full can use up every carrier.
+            if (!lock.tryLock()) {
+                return "";
+            }
             try {
                 if (lease != null && operation != null) {
                     // The holder has moved on, and may never have had this ticket.

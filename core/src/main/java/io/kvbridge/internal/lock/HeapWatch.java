@@ -77,6 +77,11 @@ final class HeapWatch {
         failedLooks = failedLooks + 1;
     }
 
+    /** Whether the last look failed. */
+    boolean isShort() {
+        return failedLooks != 0;
+    }
+
     long nextLookNanos() {
         return nextLookNanos;
     }

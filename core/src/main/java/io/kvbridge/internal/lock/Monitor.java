@@ -286,14 +286,28 @@ public final class Monitor {
         }
         long sinceNanos = timers.nowNanos();
         for (int spin = 0; lock.isLocked() || !lock.tryLock(); spin++) {
-            if (spin == SPINS) {
+            if (spin < SPINS) {
+                Thread.onSpinWait();
+            } else if (heap.isShort() && Thread.currentThread().isVirtual()) {
+                // With no heap for its stack, a parked virtual thread keeps its carrier. If all carriers queued behind
+                // a thread that needs one, the lock would never be handed on.
+                yieldCarrier();
+            } else {
                 lock.lock();
                 break;
             }
-            Thread.onSpinWait();
         }
         lockedAtNanos = timers.nowNanos();
         counts.waited(lockedAtNanos - sinceNanos);
+    }
+
+    @SuppressWarnings("ThreadPriorityCheck") // the lock's holder may need this very carrier
+    private static void yieldCarrier() {
+        try {
+            Thread.yield();
+        } catch (OutOfMemoryError keepsItsCarrier) {
+            Thread.onSpinWait();
+        }
     }
 
     private void exit() {

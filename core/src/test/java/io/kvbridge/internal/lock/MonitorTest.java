@@ -2,6 +2,7 @@ package io.kvbridge.internal.lock;
 
 import static org.junit.jupiter.api.Assertions.assertEquals;
 import static org.junit.jupiter.api.Assertions.assertFalse;
+import static org.junit.jupiter.api.Assertions.assertNotEquals;
 import static org.junit.jupiter.api.Assertions.assertSame;
 import static org.junit.jupiter.api.Assertions.assertThrows;
 import static org.junit.jupiter.api.Assertions.assertTrue;
@@ -55,6 +56,23 @@ class MonitorTest {
         pass(1);
         assertEquals(List.of(1, 2), heard);
         assertFalse(monitor.hasStopped());
+    }
+
+    @Test
+    void withNoHeapAVirtualThreadWaitsForTheLockWithoutParking() throws InterruptedException {
+        hasHeap = false;
+        Thread waiting = Thread.ofVirtual().unstarted(() -> monitor.run(() -> heard.add(1)));
+        monitor.read(() -> {
+            waiting.start();
+            for (long startNanos = System.nanoTime(); System.nanoTime() - startNanos < SECOND / 4; ) {
+                assertNotEquals(Thread.State.WAITING, waiting.getState());
+            }
+            return true;
+        });
+        waiting.join();
+        hasHeap = true;
+        pass(1);
+        assertEquals(List.of(1), heard);
     }
 
     @Test
