@@ -82,15 +82,17 @@ final class IoThreadsTest extends OnTheDouble {
 
     @Test
     void aReadThatWaitsForItsFirstAnswerCanBeCancelled() throws IOException {
-        pair.connect();
-        VerbsDouble.set("reads_left", 0);
+        // The source answers nothing until its end is connected too.
+        pair.open();
+        pair.reading.connect(pair.serving.address());
         Heard first = pair.pull(from, destination());
         Heard second = pair.pull(from, destination());
 
         first.cancel.run();
 
         assertTrue(first.awaitStop().contains("cancelled"));
-        VerbsDouble.set("reads_left", -1);
+        assertFalse(second.isStopped());
+        pair.serving.connect(pair.reading.address());
         assertNull(second.awaitStop());
     }
 

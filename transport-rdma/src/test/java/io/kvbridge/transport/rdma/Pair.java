@@ -41,6 +41,13 @@ final class Pair {
 
     /** Closes the session, if there is one, and makes a fresh one. */
     void connect() throws IOException {
+        open();
+        serving.connect(reading.address());
+        reading.connect(serving.address());
+    }
+
+    /** The same, but neither end is connected. */
+    void open() throws IOException {
         if (reading != null) {
             close(reading);
             close(serving);
@@ -49,8 +56,6 @@ final class Pair {
         }
         serving = source.open(false, sourceBroken::add);
         reading = reader.open(true, readerBroken::add);
-        serving.connect(reading.address());
-        reading.connect(serving.address());
     }
 
     static void close(Puller.Session session) {
