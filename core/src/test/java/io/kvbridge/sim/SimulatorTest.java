@@ -24,7 +24,7 @@ class SimulatorTest {
 
     @Test
     void aConfirmedPushSucceedsThoughItsRouteClosesBeforeTheOwnersWord() {
-        for (long seed : new long[] {8199, 126_193, 221_616}) {
+        for (long seed : new long[] {8199, 126_193, 221_616, 558_476}) {
             assertDoesNotThrow(() -> new Simulator().run(seed, null));
         }
     }

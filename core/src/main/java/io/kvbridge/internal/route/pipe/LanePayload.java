@@ -54,7 +54,9 @@ final class LanePayload implements Payload {
         if (found == null || !found.needsWindows || !found.expectsData()) {
             return true;
         }
-        window = route.link.monitor.<Staging.@Nullable Window>call(() -> found.windowFor(from));
+        // A bridge that has stopped runs no step, so the chunk waits until its connection closes.
+        window = null;
+        route.link.monitor.runNow(() -> window = found.windowFor(from));
         return window != null || !found.live();
     }
 
