@@ -93,6 +93,7 @@ int main(void) {
     // On so slow a device UCX would read into buffers of its own. A real NIC writes straight to the destination.
     setenv("UCX_ZCOPY_THRESH", "1024", 1);
     setenv("UCX_KEEPALIVE_INTERVAL", "1s", 1);
+    setenv("UCX_RESOLVE_REMOTE_EP_ID", "off", 1);  // as a bridge has it
     MUST(pipe(channel));
     if (fork() == 0) serve(channel[1]);
     close(channel[1]);

@@ -10,6 +10,7 @@ import io.kvbridge.bindings.Libc;
 import io.kvbridge.bindings.generated.nixl.nixl_capi_agent_config_s;
 import io.kvbridge.bindings.threads.Shortage;
 import io.kvbridge.spi.Memory;
+import io.kvbridge.spi.Pause;
 import java.io.IOException;
 import java.lang.foreign.Arena;
 import java.lang.foreign.MemorySegment;
@@ -26,6 +27,12 @@ final class Agent implements AutoCloseable {
     /** How long the progress thread sleeps unless an event wakes it. At 0 it spins. */
     private static final long PROGRESS_DELAY_MICROS = 100_000;
 
+    /**
+     * How long a peer gets to connect back to an agent that has loaded it. Over RDMA, UCX cannot do without that handshake.
+     * A peer on the same host can crash if the agent has gone by then, and NIXL does not say when it is over.
+     */
+    static final long HANDSHAKE_NANOS = 50_000_000;
+
     /** The head of the list of requests that are not released. */
     @Nullable
     ReadRequest newestRequest;
@@ -34,6 +41,7 @@ final class Agent implements AutoCloseable {
     private boolean closed;
     private int destroyStatus;
     private int unloads;
+    private long mayLeaveAtNanos = System.nanoTime();
 
     private Agent(MemorySegment handle) {
         this.handle = handle;
@@ -122,6 +130,7 @@ final class Agent implements AutoCloseable {
             MemorySegment blob = arena.allocateFrom(JAVA_BYTE, metadata);
             MemorySegment name = Status.pointer(
                     "load the peer's metadata", out -> nixl_capi_load_remote_md(handle(), blob, metadata.length, out));
+            mayLeaveAtNanos = System.nanoTime() + HANDSHAKE_NANOS;
             try {
                 if (!Libc.text(name.address()).equals(peer)) {
                     throw new IOException("the peer's NIXL metadata names another agent than expected");
@@ -154,6 +163,7 @@ final class Agent implements AutoCloseable {
             while (newestRequest != null) {
                 newestRequest.release();
             }
+            Pause.nanos(mayLeaveAtNanos - System.nanoTime());
             destroyStatus = nixl_capi_destroy_agent(handle);
             closed = true;
         }

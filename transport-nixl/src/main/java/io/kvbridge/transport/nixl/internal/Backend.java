@@ -32,6 +32,8 @@ record Backend(String plugin, Map<String, String> parameters, boolean tcpAllowed
         List<String> config = new ArrayList<>(List.of("MM_ERROR_HANDLING=y"));
         // With its registration cache, UCX would leave a retired pool pinned, and its keys valid.
         config.add("RCACHE_ENABLE=n");
+        // A source that connects back to a reader keeps its shared memory, and can crash if the reader has left.
+        config.add("RESOLVE_REMOTE_EP_ID=off");
         if (!options.allowTcp()) {
             config.add(TLS + "^tcp");
         }

@@ -19,12 +19,14 @@ class BackendTest {
         Backend usual = choose(Map.of(), null);
         assertFalse(usual.tcpAllowed());
         assertEquals(
-                "MM_ERROR_HANDLING=y,RCACHE_ENABLE=n,TLS=^tcp",
+                "MM_ERROR_HANDLING=y,RCACHE_ENABLE=n,RESOLVE_REMOTE_EP_ID=off,TLS=^tcp",
                 usual.parameters().get("engine_config"));
 
         Backend asked = choose(Map.of(NixlOptions.ALLOW_TCP, "TRUE"), null);
         assertTrue(asked.tcpAllowed());
-        assertEquals("MM_ERROR_HANDLING=y,RCACHE_ENABLE=n", asked.parameters().get("engine_config"));
+        assertEquals(
+                "MM_ERROR_HANDLING=y,RCACHE_ENABLE=n,RESOLVE_REMOTE_EP_ID=off",
+                asked.parameters().get("engine_config"));
     }
 
     @ParameterizedTest
@@ -64,7 +66,7 @@ class BackendTest {
                         "device_list",
                         "mlx5_0, mlx5_1",
                         "engine_config",
-                        "MM_ERROR_HANDLING=y,RCACHE_ENABLE=n,TLS=^tcp,A=1,B=2"),
+                        "MM_ERROR_HANDLING=y,RCACHE_ENABLE=n,RESOLVE_REMOTE_EP_ID=off,TLS=^tcp,A=1,B=2"),
                 choose(options, null).parameters());
         assertEquals(
                 new Backend("LIBFABRIC", Map.of(), false), choose(Map.of(NixlOptions.BACKEND, "LIBFABRIC"), "all"));
