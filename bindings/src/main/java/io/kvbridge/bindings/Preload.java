@@ -14,28 +14,30 @@ import org.jspecify.annotations.Nullable;
  * call. Without this, a shortage at the first {@code ibv_destroy_qp} would mean that no queue pair could ever be destroyed.
  */
 public final class Preload {
-    private static @Nullable Map<Class<?>, ClassWalk> walks;
+    private static @Nullable Map<List<Class<?>>, ClassWalk> walks;
 
     private Preload() {}
 
     /**
-     * Prepares every class that {@code root} leads to, within its package, this module, and the packages below them. The
+     * Prepares every class that the roots lead to, within their packages, this module, and the packages below them. The
      * libraries that they call must be loaded.
      *
      * @throws IOException if the process is short of something, in which case it may be called again
      */
-    public static synchronized void from(Class<?> root) throws IOException {
+    public static synchronized void from(Class<?>... classes) throws IOException {
+        List<Class<?>> roots = List.of(classes);
         if (walks == null) {
             walks = new HashMap<>();
         }
-        if (!walks.containsKey(root)) {
+        if (!walks.containsKey(roots)) {
             Shortage.requireHeadroom();
-            walks.put(root, ClassWalk.from(List.of(root), name -> followed(root, name), Preload::present));
+            walks.put(roots, ClassWalk.from(roots, name -> followed(roots, name), Preload::present));
         }
     }
 
-    private static boolean followed(Class<?> root, String name) {
-        return Stream.of(root, Preload.class).anyMatch(type -> name.startsWith(type.getPackageName() + "."));
+    private static boolean followed(List<Class<?>> roots, String name) {
+        return Stream.concat(roots.stream(), Stream.of(Preload.class))
+                .anyMatch(type -> name.startsWith(type.getPackageName() + "."));
     }
 
     private static boolean present(Class<?> type) {

@@ -79,8 +79,7 @@ public final class Cuda implements Vendor {
         try {
             NativeLibrary library =
                     NativeLibrary.load(cuda_h.class, NativeLibrary.chosenFile("cuda", "libcuda.so.1"), Set.of(), FIX);
-            Preload.from(CudaIpc.class);
-            Preload.from(CudaDevices.class);
+            Preload.from(CudaIpc.class, CudaDevices.class);
             return library;
         } catch (MissingLibraryException e) {
             throw new UnavailableException(String.valueOf(e.getMessage()));

@@ -184,8 +184,7 @@ public final class LevelZero implements Vendor {
         try {
             NativeLibrary library =
                     NativeLibrary.load(ze_h.class, NativeLibrary.chosenFile("ze", "libze_loader.so.1"), NEWER, FIX);
-            Preload.from(LevelZeroIpc.class);
-            Preload.from(LevelZeroDevices.class);
+            Preload.from(LevelZeroIpc.class, LevelZeroDevices.class);
             return library;
         } catch (MissingLibraryException e) {
             throw new UnavailableException(String.valueOf(e.getMessage()));

@@ -38,9 +38,7 @@ final class SameHost {
                             + (module.isNamed() ? module.getName() : "ALL-UNNAMED"));
         }
         ProcessIdentity identity = ProcessIdentity.current();
-        Preload.from(RingProvider.class);
-        Preload.from(CmaProvider.class);
-        Preload.from(SharedPoolProvider.class);
+        Preload.from(RingProvider.class, CmaProvider.class, SharedPoolProvider.class);
         Libc.linkWith((descriptor, options) -> Linker.nativeLinker().downcallHandle(descriptor, options));
         return identity;
     }
