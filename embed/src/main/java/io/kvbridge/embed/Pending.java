@@ -2,6 +2,7 @@ package io.kvbridge.embed;
 
 import io.kvbridge.Operation;
 import io.kvbridge.Outcome;
+import io.kvbridge.spi.Retry;
 import java.util.Objects;
 import java.util.concurrent.Callable;
 import java.util.concurrent.CompletableFuture;
@@ -101,7 +102,8 @@ final class Pending {
 
     @SuppressWarnings("FutureReturnValueIgnored") // The action only queues an event.
     void whenEnded(LongConsumer action) {
-        ended().whenComplete((_, _) -> action.accept(state()));
+        Runnable report = () -> action.accept(state());
+        ended().whenComplete((_, _) -> Retry.run(report));
     }
 
     private synchronized CompletableFuture<?> ended() {

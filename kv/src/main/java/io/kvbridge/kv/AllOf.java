@@ -4,6 +4,7 @@ import io.kvbridge.Operation;
 import io.kvbridge.Outcome;
 import io.kvbridge.QuarantinedException;
 import io.kvbridge.Reason;
+import io.kvbridge.spi.Retry;
 import java.util.ArrayList;
 import java.util.Arrays;
 import java.util.Collection;
@@ -13,6 +14,7 @@ import java.util.Optional;
 import java.util.concurrent.CompletableFuture;
 import java.util.concurrent.CompletionStage;
 import java.util.concurrent.atomic.AtomicReference;
+import java.util.function.Consumer;
 import java.util.function.Function;
 import java.util.stream.Collectors;
 import org.jspecify.annotations.Nullable;
@@ -62,30 +64,30 @@ class AllOf implements Operation {
         for (Operation member : members) {
             failWith(member);
             // A quarantined member may have succeeded, so its outcome cannot stand for the others'.
-            var _ = member.quarantined().thenCompose(_ -> verdict).thenAccept(quarantined::set);
+            var _ = member.quarantined().thenAcceptBoth(verdict, (_, outcome) -> quarantined.set(outcome));
         }
-        var _ = whenAll(Operation::verdict).thenAccept(outcomes -> verdict.set(decide(sum(outcomes))));
-        var _ = whenAll(Operation::settled).thenAccept(outcomes -> {
-            Outcome outcome = decide(sum(outcomes));
+        whenAll(Operation::verdict, verdict::set);
+        whenAll(Operation::settled, outcome -> {
             verdict.set(outcome);
             settled.set(outcome);
         });
     }
 
-    private CompletableFuture<List<Outcome>> whenAll(Function<Operation, CompletionStage<Outcome>> stage) {
+    private void whenAll(Function<Operation, CompletionStage<Outcome>> stage, Consumer<Outcome> then) {
         List<CompletableFuture<Outcome>> each = members.stream()
                 .map(member -> stage.apply(member).toCompletableFuture())
                 .toList();
-        return CompletableFuture.allOf(each.toArray(CompletableFuture<?>[]::new))
-                .thenApply(_ -> each.stream().map(CompletableFuture::join).toList());
+        var _ = CompletableFuture.allOf(each.toArray(CompletableFuture<?>[]::new))
+                .thenAccept(Retry.action(_ -> then.accept(
+                        decide(sum(each.stream().map(CompletableFuture::join).toList())))));
     }
 
     private void failWith(Operation operation) {
-        var _ = operation.verdict().thenAccept(outcome -> {
+        var _ = operation.verdict().thenAccept(Retry.action(outcome -> {
             if (!outcome.succeeded()) {
                 fail(outcome);
             }
-        });
+        }));
     }
 
     private void fail(Outcome failure) {

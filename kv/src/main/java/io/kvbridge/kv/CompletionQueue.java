@@ -2,6 +2,7 @@ package io.kvbridge.kv;
 
 import io.kvbridge.Operation;
 import io.kvbridge.Outcome;
+import io.kvbridge.spi.Retry;
 import java.time.Duration;
 import java.util.ArrayList;
 import java.util.List;
@@ -92,14 +93,20 @@ public final class CompletionQueue {
     /** Reports an operation under an id. It gives exactly one settled event, after any other. Ids need not be unique. */
     public void watch(long id, Operation operation) {
         Watch watch = new Watch(id);
+        Runnable listen = () -> {
+            var _ = operation.settled().thenAccept(Retry.action(outcome -> watch.report(Kind.SETTLED, outcome)));
+            var _ = operation
+                    .quarantined()
+                    .thenAccept(Retry.action(outcome -> watch.report(Kind.QUARANTINED, outcome)));
+            var _ = operation
+                    .verdict()
+                    .thenAccept(Retry.action(
+                            outcome -> watch.report(outcome.succeeded() ? Kind.NONE : Kind.FAILED, outcome)));
+        };
         synchronized (this) {
             pending++;
         }
-        var _ = operation.settled().thenAccept(outcome -> watch.report(Kind.SETTLED, outcome));
-        var _ = operation.quarantined().thenAccept(outcome -> watch.report(Kind.QUARANTINED, outcome));
-        var _ = operation
-                .verdict()
-                .thenAccept(outcome -> watch.report(outcome.succeeded() ? Kind.NONE : Kind.FAILED, outcome));
+        Retry.run(listen);
     }
 
     /** Takes all that has happened since the last poll, oldest first. It never blocks. */

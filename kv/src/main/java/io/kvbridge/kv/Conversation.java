@@ -82,10 +82,11 @@ class Conversation extends OpenEnded {
             join(request, failEarly);
         });
         AtomicInteger left = new AtomicInteger(requests.size());
+        Runnable next = () -> then.accept(requests);
         for (Request request : requests.values()) {
             var _ = request.settled().thenRun(() -> {
                 if (left.decrementAndGet() == 0) {
-                    var _ = step(() -> then.accept(requests));
+                    var _ = step(next);
                 }
             });
         }

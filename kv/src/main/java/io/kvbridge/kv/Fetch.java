@@ -19,6 +19,7 @@ import java.util.SortedMap;
 import java.util.TreeMap;
 import java.util.concurrent.CompletableFuture;
 import java.util.concurrent.CopyOnWriteArrayList;
+import java.util.stream.Stream;
 
 /**
  * One decode rank's fetch of a parked prompt. In each round it asks its sources for their next chunk, starts the
@@ -51,20 +52,23 @@ final class Fetch extends Conversation implements Arrival {
             throw new IllegalArgumentException("a fetch takes chunks as prefill offers them; pass the whole slots");
         }
         Fetch fetch = new Fetch(prompt, slots, timeout, keep);
+        Runnable begin = fetch::begin;
         slots.holds.retain();
-        var _ = fetch.step(fetch::begin);
+        var _ = fetch.step(begin);
         return fetch;
     }
 
     private void begin() {
         join(gates);
+        for (int i = 0; i < slots.holds.restores.size(); i++) {
+            join(slots.holds.restores.get(i), true);
+        }
         try {
             slots.cache.loading.begin(slots);
             loading = true;
         } catch (ConflictException e) {
             throw new Refusal(Reason.CONFLICT, String.valueOf(e.getMessage()));
         }
-        slots.holds.restores.forEach(restore -> join(restore, true));
         SortedMap<Integer, Route> routes = client.known(addresses);
         if (routes == null) {
             describe(fresh -> firstRound(fresh, false));
@@ -127,6 +131,11 @@ final class Fetch extends Conversation implements Arrival {
     private void read(SortedMap<Integer, Route> routes, Map<Integer, Offer> offers) {
         Exchange exchange = new Exchange(slots, gates);
         Map<Integer, Integer> next = new TreeMap<>();
+        Runnable joinRound = () -> {
+            Arrival round = new LayeredArrival(exchange, List.of());
+            rounds.add(round);
+            join(round, true);
+        };
         try {
             offers.forEach((rank, offer) -> {
                 Route route = Objects.requireNonNull(routes.get(rank));
@@ -143,9 +152,7 @@ final class Fetch extends Conversation implements Arrival {
             exchange.start();
         } finally {
             // Even if starting them threw, the copies that did start must settle before this fetch does.
-            Arrival round = new LayeredArrival(exchange, List.of());
-            rounds.add(round);
-            join(round, true);
+            joinStarted(joinRound);
         }
         if (next.isEmpty()) {
             seal();
@@ -163,8 +170,10 @@ final class Fetch extends Conversation implements Arrival {
     public Operation layer(int layer) {
         Exchange.requireLayer(slots, layer);
         Layer arrival = new Layer(layer);
+        Runnable joinCopies = arrival::joinCopies;
+        Runnable step = () -> arrival.joinStarted(joinCopies);
         var _ = allStarted.thenRun(() -> {
-            var _ = arrival.step(arrival::joinCopies);
+            var _ = arrival.step(step);
         });
         return arrival;
     }
@@ -207,8 +216,9 @@ final class Fetch extends Conversation implements Arrival {
                 join(Fetch.this, true);
                 return;
             }
-            rounds.forEach(round -> join(round.layer(layer), true));
-            slots.holds.restores.forEach(restore -> join(restore, true));
+            Stream.concat(rounds.stream().map(round -> round.layer(layer)), slots.holds.restores.stream())
+                    .toList()
+                    .forEach(copies -> join(copies, true));
             seal();
         }
 

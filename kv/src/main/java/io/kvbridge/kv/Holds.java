@@ -59,7 +59,10 @@ final class Holds {
                 return;
             }
         }
-        all.forEach(Lease::close);
+        // By index, which needs no heap.
+        for (int i = 0; i < all.size(); i++) {
+            all.get(i).close();
+        }
     }
 
     void close() {

@@ -2,8 +2,11 @@ package io.kvbridge.kv;
 
 import io.kvbridge.Gate;
 import io.kvbridge.View;
+import io.kvbridge.spi.Retry;
+import java.util.ArrayList;
 import java.util.Collection;
 import java.util.HashMap;
+import java.util.List;
 import java.util.Map;
 import java.util.Objects;
 import java.util.concurrent.CompletableFuture;
@@ -21,16 +24,19 @@ final class LayerGates {
     /** Asks the engine for each layer's gate, and keeps the blocks held until the work behind them all is over. */
     static LayerGates of(int[] layers, IntFunction<Gate> gateOfLayer, Holds holds) {
         LayerGates all = new LayerGates();
+        List<Gate> given = new ArrayList<>(layers.length);
+        Runnable watch = () -> all.finished = CompletableFuture.allOf(given.stream()
+                        .map(gate -> gate.finished().toCompletableFuture())
+                        .toArray(CompletableFuture<?>[]::new))
+                .thenRun(holds::release);
         holds.retain();
         try {
             for (int layer : layers) {
-                all.gates.put(layer, Objects.requireNonNull(gateOfLayer.apply(layer), "a layer has no gate"));
+                given.add(Objects.requireNonNull(gateOfLayer.apply(layer), "a layer has no gate"));
+                all.gates.put(layer, given.getLast());
             }
         } finally {
-            all.finished = CompletableFuture.allOf(all.gates.values().stream()
-                            .map(gate -> gate.finished().toCompletableFuture())
-                            .toArray(CompletableFuture<?>[]::new))
-                    .thenRun(holds::release);
+            Retry.run(watch);
         }
         return all;
     }

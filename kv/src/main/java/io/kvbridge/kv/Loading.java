@@ -3,6 +3,7 @@ package io.kvbridge.kv;
 import io.kvbridge.ConflictException;
 import io.kvbridge.Lease;
 import io.kvbridge.Pool;
+import io.kvbridge.spi.Retry;
 import java.util.BitSet;
 import java.util.HashMap;
 import java.util.List;
@@ -34,11 +35,23 @@ final class Loading {
         for (Lease lease : slots.holds.own) {
             refuseAny(lease.pool(), lease.blocks());
         }
-        mark(slots, true);
+        markAll(slots, true);
     }
 
     synchronized void end(Slots slots) {
-        mark(slots, false);
+        markAll(slots, false);
+    }
+
+    /** A mark that was left behind would refuse its block for good. */
+    private void markAll(Slots slots, boolean loading) {
+        for (long startNanos = System.nanoTime(); ; ) {
+            try {
+                mark(slots, loading);
+                return;
+            } catch (OutOfMemoryError e) {
+                Retry.pauseOrThrow(startNanos, e);
+            }
+        }
     }
 
     private void mark(Slots slots, boolean loading) {

@@ -4,6 +4,7 @@ import io.kvbridge.Operation;
 import io.kvbridge.Outcome;
 import io.kvbridge.QuarantinedException;
 import io.kvbridge.Reason;
+import io.kvbridge.spi.Retry;
 import java.util.HashSet;
 import java.util.List;
 import java.util.Objects;
@@ -20,12 +21,18 @@ import org.jspecify.annotations.Nullable;
  * <pre>
  * open --end, or sealed with nothing left--> decided --the last step or member is over--> settled
  * </pre>
+ *
+ * <p>Its bookkeeping waits for heap. If none comes, something stays unfinished, so it neither succeeds nor settles.
  */
 abstract class OpenEnded implements Operation {
     private final ReadOnlyStage<Outcome> verdict = new ReadOnlyStage<>();
     private final ReadOnlyStage<Outcome> settled = new ReadOnlyStage<>();
     private final ReadOnlyStage<Outcome> quarantined = new ReadOnlyStage<>();
     private final CountDownLatch over = new CountDownLatch(1);
+
+    // Made now, since they run when the heap may be full.
+    private final Runnable succeed = () -> end(Reason.NONE, "");
+    private final Runnable settle = this::settle;
 
     private final Object lock = new Object();
     private final Set<Operation> members = new HashSet<>();
@@ -37,10 +44,10 @@ abstract class OpenEnded implements Operation {
     private @Nullable Outcome decided;
     private volatile @Nullable Outcome outcome;
 
-    /** Runs once, when the verdict is known and before the members are cancelled. */
+    /** Runs when the verdict is known and before the members are cancelled, and again if it runs out of heap. */
     void onVerdict(Outcome result) {}
 
-    /** Runs once, when nothing is left that could touch memory, and before anybody hears of that. */
+    /** Runs when nothing could touch memory, before anybody hears of that, and again if it runs out of heap. */
     void onSettling(Outcome result) {}
 
     /** Whether the operation's own deadline has passed. A member's failure then counts as a timeout. */
@@ -58,16 +65,35 @@ abstract class OpenEnded implements Operation {
         }
         try {
             work.run();
-        } catch (Refusal refusal) {
-            end(refusal.reason(), String.valueOf(refusal.getMessage()));
-        } catch (IllegalStateException closed) {
-            end(Reason.CLOSED, String.valueOf(closed.getMessage()));
-        } catch (RuntimeException | Error unexpected) {
-            end(Reason.REFUSED, "it could not go on: " + unexpected);
-        } finally {
-            finishOne();
+        } catch (RuntimeException | Error failure) {
+            endWith(failure);
         }
+        finishOne();
         return true;
+    }
+
+    private void endWith(Throwable failure) {
+        for (long startNanos = System.nanoTime(); ; ) {
+            try {
+                if (failure instanceof Refusal refusal) {
+                    end(refusal.reason(), String.valueOf(refusal.getMessage()));
+                } else if (failure instanceof IllegalStateException) {
+                    end(Reason.CLOSED, String.valueOf(failure.getMessage()));
+                } else {
+                    end(Reason.REFUSED, "it could not go on: " + failure);
+                }
+                return;
+            } catch (OutOfMemoryError e) {
+                Retry.pauseOrThrow(startNanos, e);
+            }
+        }
+    }
+
+    /** Within a step: runs work that joins copies which have started already, and again if it runs out of heap. */
+    final void joinStarted(Runnable joining) {
+        startOne();
+        Retry.run(joining);
+        finishOne();
     }
 
     /**
@@ -76,37 +102,52 @@ abstract class OpenEnded implements Operation {
      * @param required whether its failure is this operation's
      */
     final void join(Operation member, boolean required) {
-        boolean late;
+        startOne();
+        for (long startNanos = System.nanoTime(); ; ) {
+            try {
+                watch(member, required);
+                return;
+            } catch (OutOfMemoryError e) {
+                Retry.pauseOrThrow(startNanos, e);
+            }
+        }
+    }
+
+    /** All but the last statement may be repeated. */
+    private void watch(Operation member, boolean required) {
         synchronized (lock) {
-            unfinished++;
             members.add(member);
-            late = decided != null;
+        }
+        if (decision() != null) {
+            member.cancel();
         }
         if (required) {
-            var _ = member.verdict().thenAccept(this::endIfFailed);
+            var _ = member.verdict().thenAccept(Retry.action(this::endIfFailed));
         }
-        var _ = member.quarantined().thenAccept(this::quarantine);
-        var _ = member.settled().thenAccept(result -> {
-            synchronized (lock) {
-                members.remove(member);
-                moved = result.succeeded() ? AllOf.sum(List.of(moved, result)) : moved;
-            }
+        var _ = member.quarantined().thenAccept(Retry.action(this::quarantine));
+        var _ = member.settled().thenAccept(Retry.action(result -> {
             if (required) {
                 endIfFailed(result);
             }
+            synchronized (lock) {
+                moved = result.succeeded() ? AllOf.sum(List.of(moved, result)) : moved;
+                members.remove(member);
+            }
             finishOne();
-        });
-        if (late) {
-            member.cancel();
-        }
+        }));
     }
 
     /** Within a step: puts settlement off until the work behind the gates is over. */
     final void join(LayerGates gates) {
-        synchronized (lock) {
-            unfinished++;
+        startOne();
+        for (long startNanos = System.nanoTime(); ; ) {
+            try {
+                gates.whenFinished(this::finishOne);
+                return;
+            } catch (OutOfMemoryError e) {
+                Retry.pauseOrThrow(startNanos, e);
+            }
         }
-        gates.whenFinished(this::finishOne);
     }
 
     /** Within a step: says that no step follows. The operation succeeds once its members have settled. */
@@ -116,7 +157,7 @@ abstract class OpenEnded implements Operation {
         }
     }
 
-    /** Gives the verdict, unless there is one. */
+    /** Gives the verdict, unless there is one. It may run out of heap before it has changed anything. */
     final void end(Reason reason, String detail) {
         end(reason, detail, "none");
     }
@@ -128,22 +169,26 @@ abstract class OpenEnded implements Operation {
     }
 
     private void end(Reason reason, String detail, String path) {
-        Outcome result;
-        List<Operation> running;
+        Runnable react;
+        Runnable announce;
         synchronized (lock) {
             if (decided != null) {
                 return;
             }
-            result = new AllOf.Result(reason, detail, path.equals("none") ? moved.path() : path, moved.bytes());
+            Outcome result = new AllOf.Result(reason, detail, path.equals("none") ? moved.path() : path, moved.bytes());
+            List<Operation> running = List.copyOf(members);
+            react = () -> onVerdict(result);
+            announce = () -> {
+                running.forEach(Operation::cancel);
+                publish(verdict, result);
+            };
             decided = result;
             unfinished++;
-            running = List.copyOf(members);
         }
         try {
-            onVerdict(result);
+            Retry.run(react);
         } finally {
-            running.forEach(Operation::cancel);
-            publish(verdict, result);
+            Retry.run(announce);
             finishOne();
         }
     }
@@ -155,25 +200,31 @@ abstract class OpenEnded implements Operation {
         over.countDown();
     }
 
+    private void startOne() {
+        synchronized (lock) {
+            unfinished++;
+        }
+    }
+
     private void finishOne() {
-        Outcome result;
+        Runnable next;
         synchronized (lock) {
             if (--unfinished > 0 || (decided == null && !sealed)) {
                 return;
             }
-            result = decided;
+            next = decided == null ? succeed : settle;
         }
-        if (result == null) {
-            end(Reason.NONE, "");
-            return;
-        }
-        try {
+        Retry.run(next);
+    }
+
+    private void settle() {
+        Outcome result = Objects.requireNonNull(decision());
+        if (outcome == null) {
             onSettling(result);
-        } finally {
             outcome = result;
             over.countDown();
-            publish(settled, result);
         }
+        publish(settled, result);
     }
 
     /** A caller's action may block, so it never runs on the thread that takes this operation's steps. */
@@ -206,8 +257,11 @@ abstract class OpenEnded implements Operation {
         if (interrupted) {
             Thread.currentThread().interrupt();
         }
-        return poll().orElseThrow(() ->
-                new QuarantinedException(this + " has no proof that it has stopped, so its blocks stay held"));
+        Outcome result = outcome;
+        if (result == null) {
+            throw new QuarantinedException(this + " has no proof that it has stopped, so its blocks stay held");
+        }
+        return result;
     }
 
     @Override

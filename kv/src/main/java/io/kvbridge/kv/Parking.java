@@ -10,9 +10,11 @@ import io.kvbridge.kv.PromptMessages.Ask;
 import io.kvbridge.kv.PromptMessages.Done;
 import io.kvbridge.kv.PromptMessages.Offer;
 import io.kvbridge.kv.internal.TokenRange;
+import io.kvbridge.spi.Retry;
 import java.time.Duration;
 import java.util.ArrayList;
 import java.util.BitSet;
+import java.util.Iterator;
 import java.util.List;
 import java.util.concurrent.CompletableFuture;
 import java.util.concurrent.TimeUnit;
@@ -29,6 +31,7 @@ final class Parking extends OpenEnded implements ParkedPrompt {
     private final Consumer<Parking> whenDecided;
     private final Consumer<Parking> whenSettled;
 
+    private final Runnable checkDeadline = this::checkDeadline;
     private final List<Chunk> chunks = new ArrayList<>();
     private final List<Waiter> waiting = new ArrayList<>();
     private final BitSet ranksDone = new BitSet();
@@ -65,6 +68,10 @@ final class Parking extends OpenEnded implements ParkedPrompt {
 
     /** Sleeps until the deadline, and again if that has moved meanwhile. */
     void watchDeadline() {
+        Retry.run(checkDeadline);
+    }
+
+    private void checkDeadline() {
         synchronized (this) {
             long left = deadlineNanos - System.nanoTime();
             if (left > 0 && decision() == null) {
@@ -85,14 +92,18 @@ final class Parking extends OpenEnded implements ParkedPrompt {
             List<Waiter> woken;
             synchronized (this) {
                 requireNext(soFar);
+                Chunk chunk = new Chunk(soFar, offeredTokens(), gates);
+                Runnable keep = () -> chunks.add(chunk);
                 soFar.holds.retain();
-                chunks.add(new Chunk(soFar, offeredTokens(), gates));
+                Retry.run(keep);
                 renew();
                 woken = List.copyOf(waiting);
                 waiting.clear();
             }
             // The leases outlive this prompt, unless their pool retires or the bridge closes.
-            var _ = soFar.lease(0).released().thenRun(() -> end(Reason.CLOSED, "the pool of " + this + " has retired"));
+            var _ = soFar.lease(0)
+                    .released()
+                    .thenAccept(Retry.action(_ -> end(Reason.CLOSED, "the pool of " + this + " has retired")));
             woken.forEach(this::serve);
         });
     }
@@ -192,7 +203,6 @@ final class Parking extends OpenEnded implements ParkedPrompt {
         synchronized (this) {
             timer.cancel(false);
             woken = List.copyOf(waiting);
-            waiting.clear();
         }
         whenDecided.accept(this);
         woken.forEach(waiter -> waiter.answer().completeExceptionally(gone()));
@@ -200,12 +210,15 @@ final class Parking extends OpenEnded implements ParkedPrompt {
 
     @Override
     void onSettling(Outcome result) {
-        List<Chunk> held;
+        Iterator<Chunk> held;
         synchronized (this) {
-            held = List.copyOf(chunks);
+            held = List.copyOf(chunks).iterator();
             chunks.clear();
+            waiting.clear();
         }
-        held.forEach(chunk -> chunk.slots().holds.release());
+        while (held.hasNext()) {
+            held.next().slots().holds.release();
+        }
         whenSettled.accept(this);
     }
 

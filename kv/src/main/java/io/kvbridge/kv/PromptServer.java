@@ -155,7 +155,7 @@ public final class PromptServer implements AutoCloseable {
     }
 
     private synchronized void decided(Parking parking) {
-        parked.remove(parking.key.name());
+        parked.remove(parking.key.name(), parking);
         endings.put(parking.key.name(), parking.gone());
         if (endings.size() > REMEMBERED_ENDINGS) {
             endings.pollFirstEntry();

@@ -79,6 +79,10 @@ final class Tensor {
         values(table, from, to).forEach((offset, value) -> memory.set(JAVA_INT, offset, value));
     }
 
+    void wipe() {
+        memory.fill((byte) 0);
+    }
+
     /** These tokens are in place, and the tensor's other values in the table's blocks are untouched. */
     void assertHolds(int[] table, int from, int to) {
         Map<Long, Integer> expected = values(table, from, to);

@@ -5,6 +5,7 @@ import io.kvbridge.spi.ExitWatch;
 import io.kvbridge.spi.PageLender;
 import io.kvbridge.spi.PeerMemory;
 import io.kvbridge.spi.ProcessIdentity;
+import io.kvbridge.spi.Retry;
 import java.io.IOException;
 import java.nio.channels.SocketChannel;
 import java.util.List;
@@ -42,6 +43,7 @@ final class Preload {
                 PageLender.class,
                 PeerMemory.class,
                 ProcessIdentity.class,
+                Retry.class,
                 RejectedExecutionException.class);
     }
 

@@ -11,7 +11,9 @@ import org.jspecify.annotations.Nullable;
  */
 final class Announcement {
     private volatile @Nullable Outcome outcome;
+    /** Behind the stage, until it has been told the outcome. */
     private @Nullable CompletableFuture<Outcome> future;
+
     private @Nullable CompletionStage<Outcome> stage;
 
     @Nullable
@@ -19,12 +21,13 @@ final class Announcement {
         return outcome;
     }
 
+    /** If it runs out of heap, call it again. */
     synchronized void set(Outcome value) {
-        if (outcome == null) {
-            outcome = value;
-            if (future != null) {
-                var _ = future.completeAsync(() -> value, Thread::startVirtualThread);
-            }
+        Outcome first = outcome == null ? value : outcome;
+        outcome = first;
+        if (future != null) {
+            var _ = future.completeAsync(() -> first, Thread::startVirtualThread);
+            future = null;
         }
     }
 
@@ -32,8 +35,10 @@ final class Announcement {
     synchronized CompletionStage<Outcome> stage() {
         if (stage == null) {
             Outcome known = outcome;
-            future = known == null ? new CompletableFuture<>() : CompletableFuture.completedFuture(known);
-            stage = future.minimalCompletionStage();
+            CompletableFuture<Outcome> made =
+                    known == null ? new CompletableFuture<>() : CompletableFuture.completedFuture(known);
+            stage = made.minimalCompletionStage();
+            future = known == null ? made : null;
         }
         return stage;
     }

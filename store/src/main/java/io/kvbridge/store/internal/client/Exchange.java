@@ -32,15 +32,21 @@ public final class Exchange extends Job implements Batch {
     /** Takes the plan over, and closes it once nothing can touch its blocks. */
     public static Batch start(Cluster cluster, Plan plan, Duration timeout) {
         Exchange exchange;
+        Runnable begin;
         try {
             cluster.requireOpen();
             exchange = new Exchange(cluster, plan, timeout);
+            begin = exchange::begin;
         } catch (RuntimeException | Error e) {
             plan.close();
             throw e;
         }
-        exchange.step(() -> exchange.sections.forEach(section -> section.ask(0)));
+        exchange.step(begin);
         return exchange;
+    }
+
+    private void begin() {
+        sections.forEach(section -> section.ask(0));
     }
 
     /** How far one section has got. */

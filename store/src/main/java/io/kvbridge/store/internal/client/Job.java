@@ -8,6 +8,7 @@ import io.kvbridge.Reason;
 import io.kvbridge.Request;
 import io.kvbridge.Ticket;
 import io.kvbridge.Transfer;
+import io.kvbridge.spi.Retry;
 import io.kvbridge.store.internal.wire.Question;
 import java.time.Duration;
 import java.util.LinkedHashSet;
@@ -33,6 +34,7 @@ abstract class Job implements Operation {
     private final Announcement verdict = new Announcement();
     private final Announcement settled = new Announcement();
     private final Announcement quarantined = new Announcement();
+    private final Runnable settle = this::settle;
     private long bytes;
     private boolean stopped;
     private Reason reason = Reason.NONE;
@@ -68,8 +70,8 @@ abstract class Job implements Operation {
     }
 
     /**
-     * Runs once, when nothing is left that could touch memory, and before anybody hears of that. It may still {@link
-     * #fail}.
+     * Runs when nothing could touch memory, before anybody hears of that, and again if the heap runs out. It may still
+     * {@link #fail}.
      */
     void conclude() {}
 
@@ -100,16 +102,12 @@ abstract class Job implements Operation {
         lock.lock();
         try {
             work.run();
-        } catch (ConflictException e) {
-            stop(Reason.CONFLICT, String.valueOf(e.getMessage()));
-        } catch (IllegalStateException e) {
-            stop(Reason.CLOSED, String.valueOf(e.getMessage()));
-        } catch (RuntimeException | Error e) {
-            stop(Reason.REFUSED, "it could not go on: " + e);
+        } catch (RuntimeException | Error failure) {
+            stopFor(failure);
         } finally {
             try {
                 if (pending.isEmpty() && settled.outcome() == null && lock.getHoldCount() == 1) {
-                    settle();
+                    Retry.run(settle);
                 }
             } finally {
                 lock.unlock();
@@ -117,14 +115,36 @@ abstract class Job implements Operation {
         }
     }
 
+    private void stopFor(Throwable failure) {
+        Reason why = failure instanceof ConflictException
+                ? Reason.CONFLICT
+                : failure instanceof IllegalStateException ? Reason.CLOSED : Reason.REFUSED;
+        // This much needs no heap, so the job cannot succeed even if none comes.
+        stopped = true;
+        reason = verdict.outcome() == null ? why : reason;
+        for (long startNanos = System.nanoTime(); ; ) {
+            try {
+                stop(
+                        why,
+                        why == Reason.REFUSED
+                                ? "it could not go on: " + failure
+                                : String.valueOf(failure.getMessage()));
+                return;
+            } catch (OutOfMemoryError e) {
+                Retry.pauseOrThrow(startNanos, e);
+            }
+        }
+    }
+
     private void settle() {
         try {
             conclude();
-        } finally {
-            Outcome outcome = result();
-            verdict.set(outcome);
-            settled.set(outcome);
+        } catch (RuntimeException failure) {
+            stopFor(failure);
         }
+        Outcome outcome = result();
+        verdict.set(outcome);
+        settled.set(outcome);
     }
 
     private Outcome result() {
@@ -136,8 +156,8 @@ abstract class Job implements Operation {
         if (verdict.outcome() == null) {
             reason = why;
             detail = cause;
-            verdict.set(result());
         }
+        verdict.set(result());
     }
 
     private void stop(Reason why, String cause) {
@@ -180,12 +200,12 @@ abstract class Job implements Operation {
             }
             next.accept(outcome);
         });
-        var _ = transfer.verdict().thenAccept(outcome -> {
+        var _ = transfer.verdict().thenAccept(Retry.action(outcome -> {
             if (!outcome.succeeded()) {
                 step(() -> blame(address, outcome));
             }
-        });
-        var _ = transfer.quarantined().thenRun(() -> quarantine(joined));
+        }));
+        var _ = transfer.quarantined().thenAccept(Retry.action(_ -> quarantine(joined)));
         return transfer;
     }
 
@@ -198,8 +218,11 @@ abstract class Job implements Operation {
 
     private Step join(Operation operation, Consumer<Outcome> next) {
         Step step = new Step(operation, next);
+        Runnable listen = () -> {
+            var _ = operation.settled().thenAccept(Retry.action(outcome -> take(step, outcome)));
+        };
         pending.add(step);
-        var _ = operation.settled().thenAccept(outcome -> take(step, outcome));
+        Retry.run(listen);
         return step;
     }
 
@@ -212,11 +235,12 @@ abstract class Job implements Operation {
     }
 
     private void quarantine(Step step) {
-        step(() -> {
+        Runnable announce = () -> {
             step.quarantined = true;
             stop(Reason.PATH_FAILED, "a copy has no proof that it has stopped");
             quarantined.set(result());
-        });
+        };
+        step(() -> Retry.run(announce));
     }
 
     /**
