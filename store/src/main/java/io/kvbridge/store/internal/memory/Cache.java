@@ -5,6 +5,7 @@ import static io.kvbridge.store.internal.memory.Records.LOANS;
 import static io.kvbridge.store.internal.memory.Records.WRITTEN;
 
 import io.kvbridge.Bridge;
+import io.kvbridge.spi.Retry;
 import io.kvbridge.store.spi.Entry;
 import io.kvbridge.store.spi.Key;
 import java.util.ArrayList;
@@ -18,7 +19,7 @@ import org.jspecify.annotations.Nullable;
 
 /**
  * A node's memory tier. Callers name an entry by the number that they got when they took hold of it. Any thread
- * may call.
+ * may call. The methods that let go of entries wait for heap, since giving up would keep those for good.
  */
 public final class Cache {
     /** From {@link #admit}: the entry is there, or somebody is filling it. */
@@ -104,14 +105,21 @@ public final class Cache {
 
     /** Lets go of the entries from a position on, and sets their numbers to 0. */
     public void release(int[] ids, int from) {
-        table.run(() -> {
-            for (int i = from; i < ids.length; i++) {
-                if (ids[i] > 0) {
-                    table.release(ids[i]);
-                    ids[i] = 0;
-                }
+        for (long startNanos = System.nanoTime(); ; ) {
+            try {
+                table.run(() -> {
+                    for (int i = from; i < ids.length; i++) {
+                        if (ids[i] > 0) {
+                            table.release(ids[i]);
+                            ids[i] = 0;
+                        }
+                    }
+                });
+                return;
+            } catch (OutOfMemoryError e) {
+                Retry.pauseOrThrow(startNanos, e);
             }
-        });
+        }
     }
 
     /** The places of those entries whose numbers are above 0, which the caller holds. */
@@ -205,15 +213,24 @@ public final class Cache {
      * @param written a bit for each tier that has them
      */
     public void endFilling(int[] ids, boolean whole, int written) {
-        table.run(() -> IntStream.of(ids).filter(id -> id > 0).forEach(id -> {
-            if (whole) {
-                records.set(id, WRITTEN, records.get(id, WRITTEN) | written);
-                table.markReady(id);
-            } else {
-                table.drop(id);
-                table.release(id);
+        for (long startNanos = System.nanoTime(); ; ) {
+            try {
+                table.run(() -> {
+                    for (int id : ids) {
+                        if (id > 0 && whole) {
+                            records.set(id, WRITTEN, records.get(id, WRITTEN) | written);
+                            table.markReady(id);
+                        } else if (id > 0) {
+                            table.drop(id);
+                            table.release(id);
+                        }
+                    }
+                });
+                return;
+            } catch (OutOfMemoryError e) {
+                Retry.pauseOrThrow(startNanos, e);
             }
-        }));
+        }
     }
 
     /** Makes entries the first to be evicted, and keeps them out of the lower tiers if they are not there yet. */
@@ -285,10 +302,17 @@ public final class Cache {
      * @param failedTier the bit of a tier that was given the entry and did not store it; otherwise 0
      */
     public void giveBack(int id, int failedTier) {
-        table.run(() -> {
-            records.set(id, WRITTEN, records.get(id, WRITTEN) & ~failedTier);
-            table.giveBack(id);
-        });
+        for (long startNanos = System.nanoTime(); ; ) {
+            try {
+                table.run(() -> {
+                    records.set(id, WRITTEN, records.get(id, WRITTEN) & ~failedTier);
+                    table.giveBack(id);
+                });
+                return;
+            } catch (OutOfMemoryError e) {
+                Retry.pauseOrThrow(startNanos, e);
+            }
+        }
     }
 
     /** The numbers of the ready entries, those that would stay longest first. */

@@ -10,6 +10,7 @@ import io.kvbridge.store.internal.memory.Place;
 import io.kvbridge.store.internal.wire.Granted;
 import java.time.Duration;
 import java.util.ArrayList;
+import java.util.Arrays;
 import java.util.HashMap;
 import java.util.LinkedHashMap;
 import java.util.List;
@@ -40,16 +41,20 @@ record EntryGrant(Grant grant, List<Granted.Seat> seats) {
         List<Granted.Seat> inOrder = places.stream()
                 .map(place -> Objects.requireNonNull(seats.get(place)))
                 .toList();
-        List<Lease> leases = new ArrayList<>();
+        Lease[] leases = new Lease[parts.size()];
         try {
-            parts.forEach((pool, part) -> leases.add(
-                    pool.claim(slots.get(part).stream().mapToInt(slot -> slot).toArray())));
-            View[] views = leases.stream().map(Lease::view).toArray(View[]::new);
+            parts.forEach((pool, part) -> leases[part] =
+                    pool.claim(slots.get(part).stream().mapToInt(slot -> slot).toArray()));
+            View[] views = Arrays.stream(leases).map(Lease::view).toArray(View[]::new);
             Options options = Options.within(timeout);
             return new EntryGrant(
                     writable ? bridge.grantWrite(options, views) : bridge.grantRead(options, views), inOrder);
         } finally {
-            leases.forEach(Lease::close);
+            for (Lease lease : leases) {
+                if (lease != null) {
+                    lease.close();
+                }
+            }
         }
     }
 }

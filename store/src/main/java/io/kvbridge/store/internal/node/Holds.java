@@ -43,17 +43,24 @@ final class Holds {
         this.counters = counters;
     }
 
-    /** Takes over entries that the caller holds. Past the limit it lets them go, and returns false. */
+    /** Takes over entries that the caller holds. Past the limit, or with no heap, it lets them go, and returns false. */
     synchronized boolean add(long id, int[] entries, Duration duration) {
-        if (size >= MAX_SIZE || byId.containsKey(id)) {
-            cache.release(entries, 0);
-            return false;
+        Hold hold = null;
+        try {
+            if (size < MAX_SIZE && !byId.containsKey(id)) {
+                hold = new Hold(id, entries, System.nanoTime() - originNanos + duration.toNanos());
+                byEnd.add(hold);
+                byId.put(id, hold);
+                size += Math.max(LEAST_SIZE, entries.length);
+                return true;
+            }
+        } catch (OutOfMemoryError e) {
+            if (hold != null) {
+                byEnd.remove(hold);
+            }
         }
-        Hold hold = new Hold(id, entries, System.nanoTime() - originNanos + duration.toNanos());
-        byId.put(id, hold);
-        byEnd.add(hold);
-        size += Math.max(LEAST_SIZE, entries.length);
-        return true;
+        cache.release(entries, 0);
+        return false;
     }
 
     synchronized void release(long id, int keep) {

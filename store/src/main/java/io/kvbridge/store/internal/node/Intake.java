@@ -3,6 +3,7 @@ package io.kvbridge.store.internal.node;
 import io.kvbridge.Bridge;
 import io.kvbridge.Grant;
 import io.kvbridge.Outcome;
+import io.kvbridge.spi.Retry;
 import io.kvbridge.store.internal.memory.Cache;
 import io.kvbridge.store.internal.wire.Granted;
 import io.kvbridge.store.internal.wire.Question;
@@ -92,20 +93,25 @@ final class Intake {
     }
 
     private void beginFill(Question.Put put, int[] ids) {
-        int[] fresh = IntStream.of(ids).filter(id -> id > 0).toArray();
-        if (fresh.length == 0) {
-            return;
-        }
-        EntryGrant granted;
+        EntryGrant granted = null;
+        Fill fill;
         try {
+            int[] fresh = IntStream.of(ids).filter(id -> id > 0).toArray();
+            if (fresh.length == 0) {
+                return;
+            }
             granted = EntryGrant.of(bridge, cache.places(fresh), true, put.timeout());
+            fill = new Fill(granted.grant(), fresh, put.writer().division());
         } catch (RuntimeException | Error e) {
-            cache.endFilling(fresh, false, 0);
+            // Nobody has the ticket yet, so nothing can write.
+            if (granted != null) {
+                granted.grant().cancel();
+            }
+            cache.endFilling(ids, false, 0);
             throw e;
         }
-        Fill fill = new Fill(granted.grant(), fresh, put.writer().division());
-        fills.add(fill);
         try {
+            fills.add(fill);
             Iterator<Granted.Seat> seats = granted.seats().iterator();
             for (int i = 0; i < ids.length; i++) {
                 if (ids[i] > 0) {
@@ -115,7 +121,7 @@ final class Intake {
                 }
             }
         } finally {
-            var _ = fill.grant.settled().thenAccept(fill::end);
+            Retry.run(fill.endOnSettling);
         }
     }
 
@@ -156,6 +162,7 @@ final class Intake {
         final Grant grant;
         final long division;
         final Queue<Key> keys = new ConcurrentLinkedQueue<>();
+        final Runnable endOnSettling = this::endOnSettling;
         private final int[] ids;
         private boolean ended;
 
@@ -163,6 +170,10 @@ final class Intake {
             this.grant = grant;
             this.ids = ids;
             this.division = division;
+        }
+
+        private void endOnSettling() {
+            var _ = grant.settled().thenAccept(Retry.action(this::end));
         }
 
         void endIfSettled() {
@@ -174,9 +185,12 @@ final class Intake {
                 ended = true;
                 cache.endFilling(ids, outcome.succeeded(), 0);
                 if (outcome.succeeded()) {
-                    counters.storedEntries.add(ids.length);
-                    tiers.writeBehind(ids);
-                    cache.release(ids, 0);
+                    try {
+                        counters.storedEntries.add(ids.length);
+                        tiers.writeBehind(ids);
+                    } finally {
+                        cache.release(ids, 0);
+                    }
                 } else {
                     counters.failedPuts.increment();
                 }

@@ -1,10 +1,13 @@
 package io.kvbridge.store.internal.node;
 
+import io.kvbridge.spi.Retry;
 import io.kvbridge.store.internal.memory.Cache;
 import io.kvbridge.store.spi.Entry;
 import io.kvbridge.store.spi.Key;
 import io.kvbridge.store.spi.TierDriver;
+import java.util.ArrayDeque;
 import java.util.Arrays;
+import java.util.Deque;
 import java.util.List;
 import java.util.Map;
 import java.util.concurrent.CompletableFuture;
@@ -90,8 +93,17 @@ final class LowerTiers {
 
     /** Deletes entries from memory, and then from each tier once no write of them is in flight. */
     void remove(List<Entry> entries) throws InterruptedException {
-        entries.forEach(entry -> removing.merge(entry.key(), 1, Integer::sum));
+        Deque<Key> marked = new ArrayDeque<>(entries.size());
+        Runnable unmark = () -> {
+            for (; !marked.isEmpty(); marked.pop()) {
+                removing.computeIfPresent(marked.getFirst(), (_, count) -> count == 1 ? null : count - 1);
+            }
+        };
         try {
+            for (Entry entry : entries) {
+                removing.merge(entry.key(), 1, Integer::sum);
+                marked.push(entry.key());
+            }
             awaitWrites(removeFromMemory(entries));
             List<String> failed = lanes.stream()
                     .filter(lane -> !lane.tier.remove(entries))
@@ -102,8 +114,7 @@ final class LowerTiers {
                         + ", so they may come back");
             }
         } finally {
-            entries.forEach(
-                    entry -> removing.computeIfPresent(entry.key(), (_, count) -> count == 1 ? null : count - 1));
+            Retry.run(unmark);
         }
     }
 
@@ -125,7 +136,9 @@ final class LowerTiers {
                 Thread.sleep(pause);
             }
         } finally {
-            IntStream.of(removed).forEach(id -> cache.giveBack(id, 0));
+            for (int id : removed) {
+                cache.giveBack(id, 0);
+            }
         }
     }
 

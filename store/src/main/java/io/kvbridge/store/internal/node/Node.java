@@ -5,6 +5,7 @@ import io.kvbridge.Call;
 import io.kvbridge.Grant;
 import io.kvbridge.Options;
 import io.kvbridge.Service;
+import io.kvbridge.spi.Retry;
 import io.kvbridge.store.Member;
 import io.kvbridge.store.Members;
 import io.kvbridge.store.Tier;
@@ -151,11 +152,12 @@ public final class Node {
             held += place == 0 ? 0 : 1;
             inMemory += place == IN_MEMORY ? 1 : 0;
         }
+        boolean refused = held > 0 && !holds.add(lookup.hold(), ids, lookup.holdFor());
         if (lookup.shared()) {
             counters.lookupKeys.add(ids.length);
         }
         counters.memoryHits.add(inMemory);
-        if (held > 0 && !holds.add(lookup.hold(), ids, lookup.holdFor())) {
+        if (refused) {
             return new Found(tierNames, new byte[ids.length], false);
         }
         var _ = call.abandoned().thenRun(() -> holds.release(lookup.hold(), 0));
@@ -186,30 +188,41 @@ public final class Node {
         int[] ids = new int[get.entries().size()];
         boolean loading = hold(get.entries(), ids, Cache.Purpose.GET, get.shared(), get.patience())
                 .loading();
-        if (IntStream.of(ids).allMatch(id -> id == 0)) {
-            return new Granted(List.of(), Collections.nCopies(ids.length, Granted.Seat.NONE), loading, false);
-        }
         EntryGrant granted;
         try {
+            if (IntStream.of(ids).allMatch(id -> id == 0)) {
+                return new Granted(List.of(), Collections.nCopies(ids.length, Granted.Seat.NONE), loading, false);
+            }
             granted = EntryGrant.of(bridge, cache.places(ids), false, get.timeout());
         } catch (RuntimeException | Error e) {
             cache.release(ids, 0);
             throw e;
         }
-        Iterator<Granted.Seat> next = granted.seats().iterator();
-        List<Granted.Seat> seats = IntStream.of(ids)
-                .mapToObj(id -> id == 0 ? Granted.Seat.NONE : next.next())
-                .toList();
-        releaseWhenSettled(granted.grant(), ids);
+        List<Granted.Seat> seats;
+        try {
+            Iterator<Granted.Seat> next = granted.seats().iterator();
+            seats = IntStream.of(ids)
+                    .mapToObj(id -> id == 0 ? Granted.Seat.NONE : next.next())
+                    .toList();
+        } finally {
+            releaseWhenSettled(granted.grant(), ids);
+        }
         var _ = call.abandoned().thenRun(granted.grant()::cancel);
         return new Granted(List.of(granted.grant().ticket()), seats, loading, false);
     }
 
     private void releaseWhenSettled(Grant grant, int[] ids) {
-        var _ = grant.settled().thenRun(() -> {
-            cache.release(ids, 0);
-            grant.poll().ifPresent(counters::countGet);
-        });
+        for (long startNanos = System.nanoTime(); ; ) {
+            try {
+                var _ = grant.settled().thenRun(() -> {
+                    cache.release(ids, 0);
+                    grant.poll().ifPresent(counters::countGet);
+                });
+                return;
+            } catch (OutOfMemoryError e) {
+                Retry.pauseOrThrow(startNanos, e);
+            }
+        }
     }
 
     private static long after(Duration duration) {
