@@ -60,15 +60,13 @@ final class Fetch extends Conversation implements Arrival {
 
     private void begin() {
         join(gates);
-        for (int i = 0; i < slots.holds.restores.size(); i++) {
-            join(slots.holds.restores.get(i), true);
-        }
         try {
             slots.cache.loading.begin(slots);
             loading = true;
         } catch (ConflictException e) {
             throw new Refusal(Reason.CONFLICT, String.valueOf(e.getMessage()));
         }
+        slots.holds.restores.forEach(restore -> join(restore, true));
         SortedMap<Integer, Route> routes = client.known(addresses);
         if (routes == null) {
             describe(fresh -> firstRound(fresh, false));
